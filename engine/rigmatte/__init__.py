@@ -1,0 +1,1 @@
+"""Soft alpha mattes from several calibrated cameras."""

@@ -1,0 +1,1 @@
+"""Reading cameras and plates, and writing results."""

@@ -1,0 +1,1 @@
+"""Each method is a short driver over the shared stages."""

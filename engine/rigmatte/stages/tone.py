@@ -1,0 +1,35 @@
+"""From linear light of any exposure to values that stages can compare with fixed thresholds."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from rigmatte.arrays import Array
+
+_BRIGHTEST = 16.0
+"""Highlights are held to this many times white while solving, so that a lamp cannot outweigh the picture."""
+
+
+def white_level(plates: Sequence[Array]) -> float:
+    """One level for linear plates (height, width, 3) that scales with their exposure: about diffuse white."""
+    samples = [plate[:: max(len(plate) // 100, 1), :: max(plate.shape[1] // 100, 1)].reshape(-1, 3) for plate in plates]
+    brightest = np.concatenate(samples).max(axis=1)
+    lit = brightest[np.isfinite(brightest) & (brightest > 0)]
+    return float(np.percentile(lit, 97)) if len(lit) else 1.0
+
+
+def normalised(plate: Array, white: float) -> Array:
+    """A float32 copy of a linear plate with white at 1 and no negative, NaN or infinite value."""
+    image = np.ascontiguousarray(plate * np.float32(1 / white), np.float32)
+    cv2.patchNaNs(image, 0)
+    return np.clip(image, 0, _BRIGHTEST, out=image)
+
+
+def perceptual(image: Array) -> Array:
+    """A normalised image in steps that look even, from 0 at black to about 1 at white.
+
+    A square root makes photon noise the same size everywhere. The toe keeps read noise from swelling in the blacks,
+    and the shoulder rolls highlights off.
+    """
+    return np.sqrt(image / (0.25 * image + 0.7) + 0.0025) - 0.05

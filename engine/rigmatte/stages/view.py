@@ -1,0 +1,60 @@
+"""A picture with its camera, and the crops and reductions that stages work on."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rigmatte.arrays import Array
+from rigmatte.camera import Box, Camera
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`image` is (height, width, 3) float32 in linear light, finite, scaled so that diffuse white is near 1."""
+
+    camera: Camera
+    image: Array
+
+    def cropped(self, box: Box) -> "View":
+        return View(self.camera.cropped(box), self.image[window(box)])
+
+    def reduced(self, scale: float) -> "View":
+        """The view at `scale` times its size, and never enlarged."""
+        if scale >= 1:
+            return self
+        size = max(round(self.camera.width * scale), 2), max(round(self.camera.height * scale), 2)
+        return View(self.camera.resized(*size), cv2.resize(self.image, size, interpolation=cv2.INTER_AREA))
+
+
+def window(box: Box) -> tuple[slice, slice]:
+    """The index that takes a box out of an image."""
+    return np.s_[box[1] : box[3], box[0] : box[2]]
+
+
+def bounds(mask: Array, margin: int = 0) -> Box:
+    """The box around a boolean mask, grown by `margin` pixels as far as the frame allows."""
+    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    right, bottom = min(x + width + margin, mask.shape[1]), min(y + height + margin, mask.shape[0])
+    return max(x - margin, 0), max(y - margin, 0), right, bottom
+
+
+def signed_distance(mask: Array) -> Array:
+    """Pixels from the outline of a boolean mask: positive inside, negative outside. The frame is no outline."""
+    inside = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)
+    outside = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5)
+    return np.clip(np.where(mask, inside - 0.5, 0.5 - outside), -1e4, 1e4)
+
+
+def carried(values: Array, source: Camera, target: Camera, outside: float = 0) -> Array:
+    """A float32 map made in one crop or reduction of a view, resampled for another of the same view."""
+    scale = np.divide(source.focal, target.focal)
+    shift = (0.5 - np.array(target.principal)) * scale + source.principal - 0.5
+    matrix = np.column_stack([np.diag(scale), shift])
+    size = (target.width, target.height)
+    result = cv2.warpAffine(
+        values.astype(np.float32), matrix, size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+    )
+    result[:, np.abs(np.arange(size[0]) * scale[0] + shift[0] + 0.5 - source.width / 2) > source.width / 2] = outside
+    result[np.abs(np.arange(size[1]) * scale[1] + shift[1] + 0.5 - source.height / 2) > source.height / 2] = outside
+    return result
