@@ -74,9 +74,9 @@ class Camera:
         """Unit world directions (..., 3) through pixel positions (..., 2)."""
         plane = ((np.asarray(pixels, float) - self.principal) / self.focal).reshape(-1, 1, 2)
         precisely = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-9)
-        if self.fisheye:
+        if self.fisheye and len(plane):
             plane = cv2.fisheye.undistortPoints(plane, np.eye(3), self._terms[:4], criteria=precisely)
-        elif self._terms.any():
+        elif self._terms.any() and len(plane):
             plane = cv2.undistortPoints(plane, np.eye(3), self._terms, criteria=precisely)
         directions = plane[:, 0] @ self.rotation[:2] + self.rotation[2]
         directions /= np.sqrt(np.einsum("ij,ij->i", directions, directions))[:, None]

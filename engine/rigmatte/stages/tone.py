@@ -33,3 +33,11 @@ def perceptual(image: Array) -> Array:
     and the shoulder rolls highlights off.
     """
     return np.sqrt(image / (0.25 * image + 0.7) + 0.0025) - 0.05
+
+
+def srgb_to_linear(values: Array) -> Array:
+    return np.where(values <= 0.04045, values / 12.92, ((np.abs(values) + 0.055) / 1.055) ** 2.4)
+
+
+def linear_to_srgb(values: Array) -> Array:
+    return np.where(values <= 0.0031308, values * 12.92, 1.055 * np.abs(values) ** (1 / 2.4) - 0.055)

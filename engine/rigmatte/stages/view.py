@@ -11,20 +11,39 @@ from rigmatte.camera import Box, Camera
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """`image` is (height, width, 3) float32 in linear light, finite, scaled so that diffuse white is near 1."""
+    """`image` is (height, width, 3) float32 in linear light, finite, scaled so that diffuse white is near 1.
+
+    `box` is the user's x0, y0, x1, y1 around the subject, in the pixels of `image`.
+    """
 
     camera: Camera
     image: Array
+    box: tuple[float, float, float, float] | None = None
 
     def cropped(self, box: Box) -> "View":
-        return View(self.camera.cropped(box), self.image[window(box)])
+        return self._through(self.camera.cropped(box), self.image[window(box)])
 
     def reduced(self, scale: float) -> "View":
         """The view at `scale` times its size, and never enlarged."""
         if scale >= 1:
             return self
         size = max(round(self.camera.width * scale), 2), max(round(self.camera.height * scale), 2)
-        return View(self.camera.resized(*size), cv2.resize(self.image, size, interpolation=cv2.INTER_AREA))
+        return self._through(self.camera.resized(*size), cv2.resize(self.image, size, interpolation=cv2.INTER_AREA))
+
+    def admits(self, points: Array) -> Array:
+        """Which world points (N, 3) the box leaves to the subject. It is taken loosely, as it was drawn."""
+        if self.box is None:
+            return np.ones(len(points), bool)
+        low, high = np.reshape(self.box, (2, 2))
+        spots = self.camera.project(points).clip(0, (self.camera.width, self.camera.height))
+        return (np.abs(spots - (low + high) / 2) < 0.53 * (high - low) + 1).all(axis=1)
+
+    def _through(self, camera: Camera, image: Array) -> "View":
+        if self.box is None:
+            return View(camera, image)
+        corners = (np.reshape(self.box, (2, 2)) - self.camera.principal) * camera.focal / self.camera.focal
+        x0, y0, x1, y1 = (corners + camera.principal).flat
+        return View(camera, image, (x0, y0, x1, y1))
 
 
 def window(box: Box) -> tuple[slice, slice]:
@@ -44,6 +63,11 @@ def signed_distance(mask: Array) -> Array:
     inside = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)
     outside = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5)
     return np.clip(np.where(mask, inside - 0.5, 0.5 - outside), -1e4, 1e4)
+
+
+def heart(mask: Array, depth: float) -> Array:
+    """The pixels of a boolean mask that lie deeper than `depth` times the root of its area."""
+    return signed_distance(mask) > depth * mask.sum() ** 0.5
 
 
 def carried(values: Array, source: Camera, target: Camera, outside: float = 0) -> Array:

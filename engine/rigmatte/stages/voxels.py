@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numba
 import numpy as np
+from scipy import ndimage
 
 from rigmatte.arrays import Array
 from rigmatte.camera import Camera
@@ -34,6 +35,18 @@ class Grid:
         indices = np.indices(self.shape).reshape(3, -1).T if chosen is None else np.argwhere(chosen.reshape(self.shape))
         return indices @ (self.axes * self.step) + self.origin
 
+    def nearest(self, points: Array) -> tuple[Array, ...]:
+        """The index of the voxel nearest to each point (N, 3)."""
+        indices = np.round((points - self.origin) @ self.axes.T / self.step).astype(int)
+        return tuple(indices.clip(0, np.array(self.shape) - 1).T)
+
+    def pieces_at(self, occupied: Array, points: Array) -> Array:
+        """The connected pieces of a boolean volume that hold a fair share of the points (N, 3)."""
+        labels, count = ndimage.label(occupied.reshape(self.shape), np.ones((3, 3, 3)))
+        hits = np.bincount(labels[self.nearest(points)], minlength=count + 1)
+        hits[0] = 0
+        return (hits > 0.03 * hits.max())[labels]
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:
@@ -45,10 +58,28 @@ class Volume:
     def points(self) -> Array:
         return self.grid.centres(self.occupied)
 
+    @staticmethod
+    def ball(centre: Array, radius: float, axes: Array) -> "Volume":
+        grid = Grid.around(centre[None], axes, radius, 1000)
+        return Volume(grid, (np.linalg.norm(grid.centres() - centre, axis=1) < radius).reshape(grid.shape))
+
+    @staticmethod
+    def holding(points: Array, axes: Array, step: float) -> "Volume":
+        """The voxels, about `step` wide, in which the points (N, 3) lie."""
+        extent = np.ptp(points @ axes.T, axis=0) + 2 * step
+        grid = Grid.around(points, axes, step, int(np.prod(extent / step)))
+        occupied = np.zeros(grid.shape, bool)
+        occupied[grid.nearest(points)] = True
+        return Volume(grid, occupied)
+
+    def grown(self, reach: float) -> "Volume":
+        """The volume with the voxels that are within `reach` world units of it."""
+        return Volume(self.grid, ndimage.distance_transform_edt(~self.occupied) <= reach / self.grid.step)
+
     def silhouette(self, camera: Camera) -> Array:
         """The pixels (height, width) whose rays meet the volume."""
         points = self.points()
-        return Sight.of(camera, points, self.grid.step).strongest(np.ones(len(points), np.float32), 0) > 0.5
+        return Sight.of(camera, points, self.grid.step).covered(np.ones(len(points), bool))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +97,12 @@ class Sight:
         pixels = _flat_indices(camera.project(centres), camera.width, camera.height)
         return Sight(pixels, (camera.height, camera.width), footprint)
 
+    @property
+    def splat(self) -> Array:
+        """The square of pixels that one voxel covers."""
+        side = 2 * min(math.ceil(self.footprint / 2 - 0.25), max(self.shape)) + 1
+        return np.ones((side, side), np.uint8)
+
     def lookup(self, values: Array, outside: float) -> Array:
         """Each voxel's value in a map (height, width), or `outside` where the frame does not reach."""
         return np.append(values.ravel(), values.dtype.type(outside))[self.pixels]
@@ -73,8 +110,11 @@ class Sight:
     def strongest(self, values: Array, empty: float) -> Array:
         """For each pixel, the largest value among the voxels on its ray, or `empty`."""
         image = _scatter_max(self.pixels, values, self.shape[0] * self.shape[1], empty).reshape(self.shape)
-        reach = min(math.ceil(self.footprint / 2 - 0.25), max(self.shape))
-        return cv2.dilate(image, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
+        return cv2.dilate(image, self.splat)
+
+    def covered(self, occupied: Array) -> Array:
+        """The pixels whose rays meet a voxel that is `occupied`."""
+        return self.strongest(occupied.ravel().astype(np.float32), 0) > 0
 
 
 @numba.njit(cache=True, nogil=True)

@@ -1,0 +1,84 @@
+"""What is known of the subject so far, and the close-ups in which the next pass looks at it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from rigmatte.arrays import Array
+from rigmatte.camera import Camera
+from rigmatte.stages.floor import Floor
+from rigmatte.stages.view import View, carried
+from rigmatte.stages.voxels import Grid, Sight, Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The subject in space, and as boolean `masks` in the crops or reductions of the views that `cameras` describe."""
+
+    volume: Volume
+    floor: Floor | None
+    cameras: list[Camera]
+    masks: list[Array]
+
+    def mask_for(self, index: int, camera: Camera) -> Array:
+        """One view's mask, in another crop or size of that view."""
+        return carried(self.masks[index], self.cameras[index], camera) > 0.5
+
+    def only(self, indices: Sequence[int]) -> "Outline":
+        return replace(self, cameras=[self.cameras[i] for i in indices], masks=[self.masks[i] for i in indices])
+
+    def updated(self, indices: Sequence[int], newer: "Outline") -> "Outline":
+        """A `newer` outline of some of the views, with the others left empty."""
+        cameras, masks = list(self.cameras), [np.zeros_like(mask) for mask in self.masks]
+        for index, camera, mask in zip(indices, newer.cameras, newer.masks, strict=True):
+            cameras[index], masks[index] = camera, mask
+        return replace(newer, cameras=cameras, masks=masks)
+
+    def hull(self, voxels: int, spare: float) -> Volume:
+        """The volume carved tight by the masks, on about `voxels` voxels with `spare` subject sizes around it."""
+        coarse = self.volume.grid
+        grid = Grid.around(self.volume.points(), coarse.axes, spare * self.size + coarse.step, voxels)
+        centres = grid.centres()
+        occupied = self.volume.occupied[coarse.nearest(centres)]
+        for camera, mask in zip(self.cameras, self.masks, strict=True):
+            if mask.any():
+                closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5))) > 0
+                occupied[occupied] = Sight.of(camera, centres[occupied], grid.step).lookup(closed, True)
+        return Volume(grid, occupied.reshape(grid.shape)) if occupied.any() else self.volume
+
+    def closeness(self) -> Array:
+        """How much each view learns from each other: most from those beside it, and from seven at the most."""
+        offsets = np.array([camera.position for camera in self.cameras]) - self.volume.points().mean(axis=0)
+        directions = offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
+        closeness = np.exp(directions @ directions.T).astype(np.float32)
+        np.fill_diagonal(closeness, 0)
+        np.put_along_axis(closeness, np.argsort(closeness, axis=1)[:, :-7], 0, axis=1)
+        return closeness
+
+    @property
+    def size(self) -> float:
+        """The side, in world units, of a square with the area of a typical silhouette."""
+        middle = self.volume.points().mean(axis=0)
+        sides = [
+            mask.sum() ** 0.5 / camera.pixels_per_unit(middle)
+            for camera, mask in zip(self.cameras, self.masks, strict=True)
+        ]
+        return max(float(np.median([side for side in sides if side] or [0])), self.volume.grid.step)
+
+
+def close_up(view: View, points: Array, margin: float, pixels: int) -> View | None:
+    """The view cropped to world points (N, 3) with `margin` world units to spare, in at most `pixels` pixels.
+
+    None if the points lie outside its frame.
+    """
+    camera = view.camera
+    spots = camera.project(points)
+    spots = spots[camera.contains(spots)]
+    if not len(spots):
+        return None
+    spare = margin * camera.pixels_per_unit(points.mean(axis=0)) + 8
+    corners = np.clip([spots.min(axis=0) - spare, spots.max(axis=0) + spare], 0, (camera.width, camera.height))
+    x0, y0, x1, y1 = (int(value) for value in corners.flat)
+    return view.cropped((x0, y0, x1, y1)).reduced((pixels / ((x1 - x0) * (y1 - y0))) ** 0.5)
