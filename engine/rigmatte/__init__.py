@@ -1,1 +1,56 @@
-"""Soft alpha mattes from several calibrated cameras."""
+"""Soft alpha mattes from several calibrated cameras.
+
+On files, call `run` with a `Job`, or `refine_folder`. On arrays, call `solve` with `Camera`s, or `refine`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rigmatte.errors import InputError, NoSubjectError, OutputError, RigmatteError
+
+if TYPE_CHECKING:
+    from rigmatte.camera import Camera
+    from rigmatte.files.colmap import read_colmap
+    from rigmatte.files.images import read_plate
+    from rigmatte.job import Hint, Job
+    from rigmatte.matte import Matte
+    from rigmatte.runner import refine_folder, run
+    from rigmatte.solver import refine, solve
+
+__version__ = "0.1.0"
+__all__ = [
+    "Camera",
+    "Hint",
+    "InputError",
+    "Job",
+    "Matte",
+    "NoSubjectError",
+    "OutputError",
+    "RigmatteError",
+    "read_colmap",
+    "read_plate",
+    "refine",
+    "refine_folder",
+    "run",
+    "solve",
+]
+
+# Imported on first use, so that the command line starts without the numerical libraries.
+_HOMES = {
+    "Camera": "camera",
+    "Hint": "job",
+    "Job": "job",
+    "Matte": "matte",
+    "read_colmap": "files.colmap",
+    "read_plate": "files.images",
+    "refine": "solver",
+    "refine_folder": "runner",
+    "run": "runner",
+    "solve": "solver",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rigmatte' has no attribute {name!r}")
+    return getattr(import_module(f"rigmatte.{_HOMES[name]}"), name)

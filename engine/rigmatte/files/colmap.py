@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -33,8 +34,9 @@ class Calibration:
     points: Array
 
 
-def read_colmap(path: Path) -> Calibration:
+def read_colmap(path: str | PathLike[str]) -> Calibration:
     """Read a model, given its folder, one of its files, or the `sparse` folder above COLMAP's `0`."""
+    path = Path(path)
     if not path.exists():
         raise InputError(f"The cameras {path} do not exist. Give the folder that holds cameras.txt and images.txt.")
     folder = path if path.is_dir() else path.parent
@@ -52,8 +54,8 @@ def read_colmap(path: Path) -> Calibration:
     return Calibration(cameras, _read_points(folder / "points3D.txt"))
 
 
-def write_colmap(folder: Path, calibration: Calibration) -> None:
-    """Write a text model with one lens for each image, and points that list no observations."""
+def colmap_text(calibration: Calibration) -> dict[str, str]:
+    """A text model's files by name, with one lens for each image, and points that list no observations."""
     lenses, images = [], []
     for number, (name, camera) in enumerate(calibration.cameras.items(), 1):
         model = "OPENCV_FISHEYE" if camera.fisheye else "FULL_OPENCV" if any(camera.distortion) else "PINHOLE"
@@ -62,9 +64,7 @@ def write_colmap(folder: Path, calibration: Calibration) -> None:
         lenses.append(f"{number} {model} {camera.width} {camera.height} {' '.join(map(str, values))}\n")
         images.append(f"{number} {' '.join(map(str, pose))} {number} {name}\n\n")
     points = [f"{number} {x} {y} {z} 128 128 128 0\n" for number, (x, y, z) in enumerate(calibration.points, 1)]
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, lines in (("cameras.txt", lenses), ("images.txt", images), ("points3D.txt", points)):
-        (folder / name).write_text("".join(lines), "utf-8")
+    return {"cameras.txt": "".join(lenses), "images.txt": "".join(images), "points3D.txt": "".join(points)}
 
 
 def _read_lenses(path: Path) -> dict[int, Camera]:

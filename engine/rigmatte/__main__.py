@@ -1,0 +1,3 @@
+from rigmatte.cli import main
+
+main()

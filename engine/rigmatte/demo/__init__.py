@@ -1,0 +1,1 @@
+"""Generated rigs with exact mattes: the demo, and scenes for tests and benchmarks."""

@@ -1,0 +1,57 @@
+"""Which view and frame a file belongs to, and which files a folder holds."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from rigmatte.errors import InputError
+from rigmatte.files.images import SUFFIXES
+
+
+@dataclass(frozen=True)
+class Name:
+    """`digits` is the frame number as written, with its padding, or None for a still."""
+
+    view: str
+    digits: str | None
+
+    @property
+    def frame(self) -> int | None:
+        return None if self.digits is None else int(self.digits)
+
+    def __str__(self) -> str:
+        return self.view if self.digits is None else f"{self.view}, frame {self.digits}"
+
+
+def parse_name(relative: str, by_folder: bool) -> Name:
+    """Name a path below the plate folder. With `by_folder`, each camera has a folder, which names its view.
+
+    Only `.digits` before the extension, or a bare number in a camera's folder, is a frame number.
+    """
+    path = as_path(relative)
+    stem = path.stem if not path.suffix[1:].isdigit() else path.name
+    numbered = re.fullmatch(r"(.+)\.([0-9]{1,9})", stem)
+    view, digits = numbered.groups() if numbered else (stem, None)
+    if by_folder:
+        return Name(path.parent.name, stem if re.fullmatch(r"[0-9]{1,9}", stem) else digits)
+    return Name(view, digits)
+
+
+def folders_name_views(names: list[str]) -> bool:
+    """Whether a camera file's images lie in one folder for each camera, rather than being told apart by their stems."""
+    folders = [as_path(name).parent.name for name in names]
+    if not all(folders) or len(set(folders)) < 2:
+        return False
+    return len({parse_name(name, True) for name in names}) == len(names)
+
+
+def as_path(relative: str) -> PurePosixPath:
+    return PurePosixPath(relative.replace("\\", "/"))
+
+
+def images_in(folder: Path) -> list[Path]:
+    """The image files directly in a folder, in order, without hidden ones."""
+    try:
+        return sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
+    except OSError as error:
+        raise InputError(f"Cannot list the folder {folder}: {error.strerror}. Check the path.") from None
