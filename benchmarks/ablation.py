@@ -1,0 +1,75 @@
+"""What texture, geometry and the adaptive trimap each add to `kim2016`: the paper's Fig. 15 and Table III."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.disturbed import load
+from benchmarks.harness import checked, parser, print_header, print_row
+from rigmatte.arrays import Array
+from rigmatte.files.images import read_mask, read_plate
+from rigmatte.methods import kim2016
+from rigmatte.parallel import each
+from rigmatte.progress import Progress
+from rigmatte.stages.alpha import solve_alpha
+from rigmatte.stages.kim.cosegment import Weights
+from rigmatte.stages.segment import locate, sharpen
+from rigmatte.stages.tone import normalised, white_level
+from rigmatte.stages.trimap import fixed_band
+from rigmatte.stages.view import View
+
+VARIANTS = {
+    "all terms": Weights(),
+    "no texture": replace(Weights(), texture=0),
+    "no geometry": replace(Weights(), geometry=0),
+}
+BANDS = (2, 6, 10)
+
+
+def rmse(alpha: Array, truth: Array) -> float:
+    return float(np.sqrt(np.mean((alpha - truth) ** 2)))
+
+
+def first_phase_errors(scene: Path) -> list[float]:
+    """Each variant's RMSE of the hard masks. All start from the same volume, as in the paper."""
+    samples, points = load(scene)
+    white = white_level([sample.plate for sample in samples])
+    views = [View(sample.camera, normalised(sample.plate, white)) for sample in samples]
+    outline = sharpen(views, locate(views, points, Progress()))
+    results = (kim2016.first_phase(views, outline, weights, Progress())[0] for weights in VARIANTS.values())
+    return [
+        np.mean([rmse(mask, sample.truth) for mask, sample in zip(masks, samples, strict=True)]) for masks in results
+    ]
+
+
+def trimap_errors(path: Path) -> list[float]:
+    """One still's RMSE with each fixed band and then with the adaptive trimap, under the same solver."""
+    plate = read_plate(path)
+    image = normalised(plate, white_level([plate]))
+    mask, truth = (read_mask(path.parents[1] / folder / path.name) for folder in ("masks", "truth"))
+    alphas = [solve_alpha(image, fixed_band(mask > 0.5, band), mask, kim2016.MASK_WEIGHT) for band in BANDS]
+    return [rmse(alpha, truth) for alpha in (*alphas, kim2016.from_mask(image, mask > 0.5)[0])]
+
+
+def main() -> None:
+    options = checked(parser(__doc__))
+    recorded = json.loads((options.bench / "baselines.json").read_text())
+    print_header("RMSE of the masks over grabcut's", *VARIANTS)
+    rows = []
+    for name in options.scenes:
+        rows.append(np.divide(first_phase_errors(options.bench / "scenes" / name), recorded[name]["grabcut"]["rmse"]))
+        print_row(name, *rows[-1])
+    print_row("geometric mean", *map(geometric_mean, np.transpose(rows)))
+
+    print_header("", *(f"band of {band} px" for band in BANDS), "adaptive")
+    errors = each(trimap_errors, sorted((options.bench / "scenes" / "stills" / "plates").iterdir()))
+    print_row("RMSE on stills", *np.mean(errors, axis=0))
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

@@ -1,0 +1,78 @@
+"""Run a whole process on a scene, and measure and score it."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import geometric_mean
+
+SCENES = ("plush", "hair", "plant", "helmet", "stage", "bunny", "bird", "skull")
+Figures = dict[str, float]
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("--bench", type=Path, default=Path(__file__).parents[2] / "shared" / "bench")
+    arguments.add_argument("--scenes", nargs="+", default=SCENES, metavar="SCENE")
+    arguments.add_argument("--keep", type=Path, metavar="DIR", help="keep the mattes here")
+    return arguments
+
+
+def checked(arguments: argparse.ArgumentParser) -> argparse.Namespace:
+    options = arguments.parse_args()
+    if not (options.bench / "score.py").is_file():
+        arguments.error(f"{options.bench} does not hold the benchmark data; give its folder with --bench")
+    return options
+
+
+def timed(command: Iterable[object]) -> Figures | None:
+    """Wall time in seconds and peak memory in GB, or None if the command fails."""
+    with tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            print(errors.read().decode(errors="replace").strip()[-500:], file=sys.stderr)
+            return None
+    per_gigabyte = 1e9 if sys.platform == "darwin" else 1e9 / 1024
+    return {"seconds": time.perf_counter() - start, "gigabytes": usage.ru_maxrss / per_gigabyte}
+
+
+def scored(bench: Path, scene: Path, out: Path, command: Iterable[object]) -> Figures:
+    """The benchmark's own scores, with time and memory. A failed run has an IoU of 0 and no other figure."""
+    cost = timed(command)
+    if cost is None:
+        return {"iou": 0, "worst_iou": 0}
+    return cost | json.loads(subprocess.check_output([sys.executable, "-B", bench / "score.py", scene, out]))
+
+
+def solved(bench: Path, scene: Path, out: Path, method: str = "auto") -> Figures:
+    """Run rigmatte on a scene: `refine` where it has masks, and `run` otherwise."""
+    masks = scene / "masks"
+    task = ["refine", "--masks", masks] if masks.is_dir() else ["run", "--cameras", scene / "sparse"]
+    options = ["--plates", scene / "plates", "--out", out, "--method", method]
+    return scored(bench, scene, out, [sys.executable, "-m", "rigmatte", *task, *options])
+
+
+def mean_ratio(ours: Iterable[float], theirs: Iterable[float]) -> float:
+    return geometric_mean(a / b for a, b in zip(ours, theirs, strict=True))
+
+
+def print_row(*cells: object) -> None:
+    """One row of a Markdown table."""
+    print(
+        "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
+
+
+def print_header(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print("|" + "---|" * len(titles))
