@@ -28,6 +28,7 @@ VARIANTS = {
     "no geometry": replace(Weights(), geometry=0),
 }
 BANDS = (2, 6, 10)
+SOLVERS = {"with the soft constraint": kim2016.MASK_WEIGHT, "plain closed form": 0}
 
 
 def rmse(alpha: Array, truth: Array) -> float:
@@ -46,13 +47,15 @@ def first_phase_errors(scene: Path) -> list[float]:
     ]
 
 
-def trimap_errors(path: Path) -> list[float]:
-    """One still's RMSE with each fixed band and then with the adaptive trimap, under the same solver."""
+def trimap_errors(path: Path) -> list[list[float]]:
+    """One still's RMSE for each solver, with each fixed band and then with the adaptive trimap."""
     plate = read_plate(path)
     image = normalised(plate, white_level([plate]))
     mask, truth = (read_mask(path.parents[1] / folder / path.name) for folder in ("masks", "truth"))
-    alphas = [solve_alpha(image, fixed_band(mask > 0.5, band), mask, kim2016.MASK_WEIGHT) for band in BANDS]
-    return [rmse(alpha, truth) for alpha in (*alphas, kim2016.from_mask(image, mask > 0.5)[0])]
+    trimaps = [*(fixed_band(mask > 0.5, band) for band in BANDS), kim2016.from_mask(image, mask > 0.5)[1]]
+    return [
+        [rmse(solve_alpha(image, trimap, mask, weight), truth) for trimap in trimaps] for weight in SOLVERS.values()
+    ]
 
 
 def main() -> None:
@@ -65,9 +68,10 @@ def main() -> None:
         print_row(name, *rows[-1])
     print_row("geometric mean", *map(geometric_mean, np.transpose(rows)))
 
-    print_header("", *(f"band of {band} px" for band in BANDS), "adaptive")
+    print_header("RMSE on stills", *(f"band of {band} px" for band in BANDS), "adaptive")
     errors = each(trimap_errors, sorted((options.bench / "scenes" / "stills" / "plates").iterdir()))
-    print_row("RMSE on stills", *np.mean(errors, axis=0))
+    for solver, row in zip(SOLVERS, np.mean(errors, axis=0), strict=True):
+        print_row(solver, *row)
 
 
 if __name__ == "__main__":

@@ -113,10 +113,8 @@ def outcome_odds(codes: Sequence[Array], size: int, lessons: Sequence[Lesson], c
         return [tally(image, weight, cell, size)[..., 1:] for image, weight in zip(codes, weights, strict=True)]
 
     inside, outside = counts([lesson.subject for lesson in lessons]), counts([lesson.background for lesson in lessons])
-    subject, usual = (
-        shares(np.sum([cells.sum(axis=(0, 1)) for cells in side], axis=0) + np.float32(0.1))
-        for side in (inside, outside)
-    )
+    totals = (np.sum([cells.sum(axis=(0, 1)) for cells in side], axis=0) for side in (inside, outside))
+    subject, usual = (shares(total + np.float32(0.1)) for total in totals)
     result = []
     for image, near, rest in zip(codes, outside, counts([lesson.rest for lesson in lessons]), strict=True):
         background = (shares(spread(near, 2), usual, 300) + shares(spread(rest, 3), usual, 100)) / 2

@@ -19,7 +19,7 @@ along and across it, all in units of the size."""
 
 _SPACING = 6
 _LATTICE = np.linspace(-0.5, 0.5, 7)
-_STIFFNESS = 0.25
+_STIFFNESS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def choose_windows(colour: Array, mask: Array) -> Windows:
         for offset, half in zip(offsets, halves, strict=True)
     ]
     scores, inner, outer = (np.stack(part, axis=1) for part in zip(*measured, strict=True))
-    scores = scores * sizes**-0.2  # shading alone raises the score of a large window
+    scores = scores * sizes**-0.3  # shading alone raises the score of a large window
 
     extents = np.log(np.column_stack([halves[:, 1] + offsets[:, 1], halves[:, 1] - offsets[:, 1], halves[:, 0]]))
     change = _STIFFNESS * np.abs(extents[:, None] - extents).mean(axis=2)
@@ -127,7 +127,7 @@ def _divergence(samples: Array, outward: Array) -> tuple[Array, Array, Array]:
     t = line_position(colours, inner[:, None], outer[:, None]).clip(1e-4, 1 - 1e-4)
     line = inner - outer
     off = colours - outer[:, None] - t[..., None] * line[:, None]
-    on_line = np.exp(-20 * np.einsum("nsc,nsc->ns", off, off) / (np.einsum("nc,nc->n", line, line)[:, None] + 1e-6))
+    on_line = np.exp(-40 * np.einsum("nsc,nsc->ns", off, off) / (np.einsum("nc,nc->n", line, line)[:, None] + 1e-6))
     entropy = (on_line * (-(t * np.log2(t) + (1 - t) * np.log2(1 - t))) ** 2).mean(axis=1)
     straddles = np.minimum(sides[0].sum(axis=1), sides[1].sum(axis=1)).clip(0, 2) / 2
     return np.linalg.norm(inner - outer, axis=1) * entropy * straddles, inner, outer
