@@ -11,7 +11,7 @@ from rigmatte.arrays import Array
 from rigmatte.stages.alpha import solve_alpha
 from rigmatte.stages.mixture import Layer, alpha_posterior
 from rigmatte.stages.trimap import labelled
-from rigmatte.stages.view import signed_distance
+from rigmatte.stages.view import signed_distance, touching
 
 REACH = 36
 """How many pixels from the mask's outline alpha may differ from it."""
@@ -34,7 +34,8 @@ def soften(image: Array, mask: Array, behind: Array | None = None) -> tuple[Arra
     trimap = labelled(mask & ~unknown, ~mask & ~unknown)
     prior = (weight * estimate + _MASK_WEIGHT * mask) / (weight + _MASK_WEIGHT)
     alpha = solve_alpha(image, trimap, prior, weight + _MASK_WEIGHT)
-    return np.clip((alpha - _SNAP) / (1 - 2 * _SNAP), 0, 1), trimap
+    alpha = np.clip((alpha - _SNAP) / (1 - 2 * _SNAP), 0, 1)
+    return alpha * touching(alpha > 0, mask), trimap
 
 
 def _by_colour(image: Array, mask: Array, distance: Array, behind: Array | None) -> tuple[Array, Array]:

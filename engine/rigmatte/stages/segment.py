@@ -21,7 +21,7 @@ from rigmatte.stages.lessons import edge_cost, lesson, ramp
 from rigmatte.stages.outline import Outline, close_up
 from rigmatte.stages.search import find_subject
 from rigmatte.stages.smoothing import edge_aware
-from rigmatte.stages.view import View, heart, signed_distance
+from rigmatte.stages.view import View, heart, signed_distance, touching
 from rigmatte.stages.voxels import Grid
 
 
@@ -87,7 +87,7 @@ def _rounds(
     rests, hearts = [ramp(-signed_distance(mask) / 2) for mask in certain], [heart(mask, 0.12) for mask in certain]
     evidence = Evidence(views, close_ups, outline, rests, step.pixels)
     hull = Hull.of(grid, close_ups, [view.camera for view in views], outline.floor)
-    edges = each(edge_cost, evidence.colours)
+    edges, boxes = each(edge_cost, evidence.colours), [view.boxed() for view in close_ups]
     volume, masks = outline.volume, [outline.mask_for(i, camera) for i, camera in enumerate(cameras)]
     allowed = each(lambda mask, camera: _surroundings(mask | volume.silhouette(camera), 0.05), masks, cameras)
     nearby = None
@@ -104,6 +104,7 @@ def _rounds(
         volume, nearby, allowed = hull.vote(each(_belief, odds, evidence.colours, masks), volume.points())
         if not volume.occupied.any():
             return None
+        allowed = [np.where(box, area, np.float32(-9)) for box, area in zip(boxes, allowed, strict=True)]
         masks = each(_mask, odds, allowed, evidence.colours, cores, hull.silhouettes(volume))
     return Outline(volume, outline.floor, cameras, masks)
 
@@ -123,5 +124,4 @@ def _mask(odds: Array, allowed: Array, colour: Array, core: Array, silhouette: A
     """Cut one view, and keep the pieces that the volume accounts for."""
     geometry = 1.6 * np.minimum(allowed - 0.4, 0) + 1.25 * cv2.GaussianBlur(core.astype(np.float32), (0, 0), 2)
     mask = cut(odds.clip(-4.5, 4.5) + geometry, colour, allowed > -3, 5)
-    count, labels = cv2.connectedComponents(mask.view(np.uint8))
-    return (np.bincount(labels[silhouette], minlength=count) > 0)[labels] & mask
+    return touching(mask, silhouette)

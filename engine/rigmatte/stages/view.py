@@ -31,12 +31,14 @@ class View:
         return self._through(self.camera.resized(*size), cv2.resize(self.image, size, interpolation=cv2.INTER_AREA))
 
     def admits(self, points: Array) -> Array:
-        """Which world points (N, 3) the box leaves to the subject. It is taken loosely, as it was drawn."""
+        """Which world points (N, 3) the box leaves to the subject."""
         if self.box is None:
             return np.ones(len(points), bool)
-        low, high = np.reshape(self.box, (2, 2))
-        spots = self.camera.project(points).clip(0, (self.camera.width, self.camera.height))
-        return (np.abs(spots - (low + high) / 2) < 0.53 * (high - low) + 1).all(axis=1)
+        return _within(self.box, self.camera.project(points).clip(0, (self.camera.width, self.camera.height)))
+
+    def boxed(self) -> Array:
+        """Which pixels the box leaves to the subject."""
+        return _within(self.box, self.camera.pixel_centres()) if self.box else np.ones(self.image.shape[:2], bool)
 
     def _through(self, camera: Camera, image: Array) -> "View":
         if self.box is None:
@@ -65,6 +67,12 @@ def signed_distance(mask: Array) -> Array:
     return np.clip(np.where(mask, inside - 0.5, 0.5 - outside), -1e4, 1e4)
 
 
+def touching(mask: Array, seeds: Array) -> Array:
+    """The connected pieces of a boolean mask that hold one of the `seeds` pixels."""
+    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    return (np.bincount(labels[seeds], minlength=count) > 0)[labels] & mask
+
+
 def heart(mask: Array, depth: float) -> Array:
     """The pixels of a boolean mask that lie deeper than `depth` times the root of its area."""
     return signed_distance(mask) > depth * mask.sum() ** 0.5
@@ -82,3 +90,9 @@ def carried(values: Array, source: Camera, target: Camera, outside: float = 0) -
     result[:, np.abs(np.arange(size[0]) * scale[0] + shift[0] + 0.5 - source.width / 2) > source.width / 2] = outside
     result[np.abs(np.arange(size[1]) * scale[1] + shift[1] + 0.5 - source.height / 2) > source.height / 2] = outside
     return result
+
+
+def _within(box: tuple[float, float, float, float], positions: Array) -> Array:
+    """A box is taken loosely, as it was drawn."""
+    low, high = np.reshape(box, (2, 2))
+    return (np.abs(positions - (low + high) / 2) < 0.53 * (high - low) + 1).all(axis=-1)
