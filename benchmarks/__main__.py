@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import checked, mean_ratio, parser, print_header, print_row, scored, solved
+from benchmarks.harness import checked, mean_ratio, parser, print_header, print_row, solved, timed
 
 COLUMNS = ("rmse", "sad", "iou", "worst_iou", "seconds", "gigabytes")
 
@@ -14,7 +14,7 @@ COLUMNS = ("rmse", "sad", "iou", "worst_iou", "seconds", "gigabytes")
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--methods", nargs="+", default=["auto", "kim2016"], metavar="METHOD")
-    arguments.add_argument("--rerun", nargs="*", default=["grabcut"], metavar="PEER", help="peers to run and time here")
+    arguments.add_argument("--rerun", nargs="*", default=["grabcut"], metavar="PEER", help="peers to time here")
     options = checked(arguments)
     recorded = json.loads((options.bench / "baselines.json").read_text())
     results = {}
@@ -33,7 +33,7 @@ def main() -> None:
                     out / peer,
                     peers[peer]["band"],
                 ]
-                peers[peer] |= scored(options.bench, scene, out / peer, command)
+                peers[peer] |= timed(command) or {}  # GrabCut is random, so errors stay the recorded ones
             results[name] = {
                 method: solved(options.bench, scene, out / method, method) for method in options.methods
             } | peers

@@ -35,15 +35,20 @@ def rmse(alpha: Array, truth: Array) -> float:
     return float(np.sqrt(np.mean((alpha - truth) ** 2)))
 
 
-def first_phase_errors(scene: Path) -> list[float]:
-    """Each variant's RMSE of the hard masks. All start from the same volume, as in the paper."""
+def rig_errors(scene: Path) -> list[float]:
+    """RMSE of each variant's hard masks, from one volume; then of mattes from a 6 px band and the adaptive trimap."""
     samples, points = load(scene)
     white = white_level([sample.plate for sample in samples])
     views = [View(sample.camera, normalised(sample.plate, white)) for sample in samples]
     outline = sharpen(views, locate(views, points, Progress()))
-    results = (kim2016.first_phase(views, outline, weights, Progress())[0] for weights in VARIANTS.values())
+    phases = [kim2016.first_phase(views, outline, weights, Progress()) for weights in VARIANTS.values()]
+    images, (masks, scores) = [view.image for view in views], phases[0]
+    banded = each(lambda image, mask: solve_alpha(image, fixed_band(mask, 6), mask, kim2016.MASK_WEIGHT), images, masks)
+    adaptive = [alpha for alpha, _ in each(kim2016.from_mask, images, masks, scores)]
+    results = [*(phase[0] for phase in phases), banded, adaptive]
     return [
-        np.mean([rmse(mask, sample.truth) for mask, sample in zip(masks, samples, strict=True)]) for masks in results
+        np.mean([rmse(alpha, sample.truth) for alpha, sample in zip(alphas, samples, strict=True)])
+        for alphas in results
     ]
 
 
@@ -61,17 +66,17 @@ def trimap_errors(path: Path) -> list[list[float]]:
 def main() -> None:
     options = checked(parser(__doc__))
     recorded = json.loads((options.bench / "baselines.json").read_text())
-    print_header("RMSE of the masks over grabcut's", *VARIANTS)
+    print_header("RMSE over grabcut's", *(f"masks, {name}" for name in VARIANTS), "matte, 6 px band", "matte, adaptive")
     rows = []
     for name in options.scenes:
-        rows.append(np.divide(first_phase_errors(options.bench / "scenes" / name), recorded[name]["grabcut"]["rmse"]))
+        rows.append(np.divide(rig_errors(options.bench / "scenes" / name), recorded[name]["grabcut"]["rmse"]))
         print_row(name, *rows[-1])
     print_row("geometric mean", *map(geometric_mean, np.transpose(rows)))
 
     print_header("RMSE on stills", *(f"band of {band} px" for band in BANDS), "adaptive")
     errors = each(trimap_errors, sorted((options.bench / "scenes" / "stills" / "plates").iterdir()))
     for solver, row in zip(SOLVERS, np.mean(errors, axis=0), strict=True):
-        print_row(solver, *row)
+        print_row(solver, *(f"{error:.5f}" for error in row))
 
 
 if __name__ == "__main__":

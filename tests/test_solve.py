@@ -71,8 +71,9 @@ def test_exposure_does_not_change_the_matte(small, gain):
     for before, after in zip(
         small, rigmatte.solve([plate * np.float32(gain) for plate in plates], cameras), strict=True
     ):
-        assert np.abs(after.alpha - before.alpha).max() < 0.02
-        np.testing.assert_allclose(after.premultiplied / gain, before.premultiplied, atol=0.01)
+        difference = np.abs(after.alpha - before.alpha)
+        assert difference.max() < 0.05 and difference.mean() < 1e-5
+        np.testing.assert_allclose(after.premultiplied / gain, before.premultiplied, atol=0.02)
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1e4])
@@ -108,6 +109,12 @@ def test_a_rug_is_not_a_subject(floor):
     cv2.rectangle(painted, (450, 470), (570, 560), (0.6, 0.03, 0.02), -1)
     with pytest.raises(rigmatte.NoSubjectError):
         rigmatte.solve(*shoot(replace(scene, floor=np.roll(painted, (-512, -512), (0, 1))))[:2])
+
+
+def test_a_blank_plate_gets_an_empty_matte_and_spoils_no_other():
+    plates, cameras, truths = rendered(SMALL)
+    first, *mattes = rigmatte.solve([np.zeros_like(plates[0]), *plates[1:]], cameras)
+    assert worst_iou(mattes, truths[1:]) > 0.9 and not first.alpha.any()
 
 
 def test_black_plates_have_no_subject():

@@ -46,7 +46,7 @@ def solve(
     subject. Raises `NoSubjectError` if the views show none.
     """
     driver = _driver(method)
-    if len(plates) != len(cameras):
+    if len(plates) != len(cameras) or not len(plates):
         raise InputError(f"There are {len(plates)} plates but {len(cameras)} cameras. Give one camera for each plate.")
     for index, (plate, camera) in enumerate(zip(plates, cameras, strict=True)):
         _check_plate(f"Plate {index}", plate, (camera.height, camera.width))
@@ -63,12 +63,17 @@ def solve(
     with threadpool_limits(1):
         white = white_level(plates)
         views = each(lambda i: View(cameras[i], normalised(plates[i], white), boxes.get(i)), range(len(plates)))
-        results = driver.solve(views, points[np.isfinite(points).all(axis=1)], Progress(progress, 0, 0.95))
+        # A blank plate, from a lens cap or a dropped frame, would veto everything that the other views see.
+        live = [i for i, view in enumerate(views) if (view.image != view.image[0, 0]).any()]
+        views, points = [views[i] for i in live], points[np.isfinite(points).all(axis=1)]
+        results = driver.solve(views, points, Progress(progress, 0, 0.95)) if len(live) >= min(len(plates), 2) else None
         if results is None:
             raise NoSubjectError("No subject stands out from its surroundings in these views. Give a box around it.")
         del views
         Progress(progress).report(0.95, "unmixing the foreground")
-        return each(lambda plate, result: Matte(result[0], unmix(plate, result[0]), result[1]), plates, results)
+        solved = each(lambda i, result: Matte(result[0], unmix(plates[i], result[0]), result[1]), live, results)
+    mattes = dict(zip(live, solved, strict=True))
+    return [mattes.get(i) or Matte.empty(camera.height, camera.width) for i, camera in enumerate(cameras)]
 
 
 def refine(

@@ -18,7 +18,7 @@ from rigmatte.stages.segment import locate, sharpen
 from rigmatte.stages.trimap import matte_around
 from rigmatte.stages.view import View, carried, window
 
-MASK_WEIGHT = 0.015
+MASK_WEIGHT = 0.03
 """Lambda_g of Eq. 13: how firmly alpha is held to the first phase's mask."""
 
 _ANCHORS = 1_000_000
