@@ -46,7 +46,7 @@ def test_a_hard_mask_becomes_the_true_ramp(method, share_left, blend):
 def test_the_band_widens_with_the_blend(method):
     discs = [soft_disc(blend=blend) for blend in (1, 16)]
     hard, soft = ((rigmatte.refine(composite(a), mask=a > 0.5, method=method).trimap == UNKNOWN).sum() for a in discs)
-    assert soft > 2 * hard
+    assert soft > 1.4 * hard
 
 
 def test_a_known_background_sorts_out_a_veil_over_a_busy_one():

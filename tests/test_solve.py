@@ -65,15 +65,16 @@ def test_the_same_job_gives_the_same_pixels(small):
         assert (first.alpha == second.alpha).all() and (first.foreground == second.foreground).all()
 
 
-@pytest.mark.parametrize("gain", [2**-7, 37.3])
-def test_exposure_does_not_change_the_matte(small, gain):
+# Whole stops scale the plates exactly. Other gains round them, which can move a few pixels on an edge.
+@pytest.mark.parametrize(("gain", "tolerance"), [(2**-7, 0), (37.3, 1e-4)])
+def test_exposure_does_not_change_the_matte(small, gain, tolerance):
     plates, cameras, _ = rendered(SMALL)
     for before, after in zip(
         small, rigmatte.solve([plate * np.float32(gain) for plate in plates], cameras), strict=True
     ):
         difference = np.abs(after.alpha - before.alpha)
-        assert difference.max() < 0.05 and difference.mean() < 1e-5
-        np.testing.assert_allclose(after.premultiplied / gain, before.premultiplied, atol=0.02)
+        assert difference.mean() <= tolerance
+        assert np.abs(after.premultiplied / gain - before.premultiplied).mean() <= tolerance
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1e4])

@@ -13,7 +13,7 @@ from rigmatte.stages.outline import Outline
 from rigmatte.stages.parts import Part, Sketch, grow_part
 from rigmatte.stages.region import Region, shared_region, spread_out
 from rigmatte.stages.seeds import Seed, propose_seeds
-from rigmatte.stages.selection import FLAT, best_group, things_among, union
+from rigmatte.stages.selection import FLAT, best_group, convincing, things_among, union
 from rigmatte.stages.view import View
 from rigmatte.stages.voxels import Volume
 
@@ -44,6 +44,8 @@ def find_subject(views: Sequence[View], points: Array) -> Outline | None:
     if not things:
         return None
     things = best_group(things, floor)
+    if not (boxed or convincing(things, len(cameras))):
+        return None
     inside = np.concatenate([part.volume.points() for part in things])
     volume = Volume.holding(inside, cameras[0].rotation, max(part.volume.grid.step for part in things))
     if floor and np.mean(floor.height(inside) > 0) < 0.6:  # a plane that runs through the subject is no floor

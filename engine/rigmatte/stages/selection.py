@@ -51,6 +51,11 @@ def best_group(parts: Sequence[Part], floor: Floor | None) -> list[Part]:
     return [part for part, group in zip(parts, groups, strict=True) if group == np.argmax(merit)]
 
 
+def convincing(group: Sequence[Part], views: int) -> bool:
+    """Whether a group is a subject at all. On an empty set, growth can talk a weak seed into a part with fair merit."""
+    return max(part.merit + part.seed.score for part in group) > 0.8 + 0.68 / (views - 1)
+
+
 def union(cameras: Sequence[Camera], parts: Sequence[Part]) -> list[Array]:
     masks = [np.zeros((camera.height, camera.width), bool) for camera in cameras]
     for part in parts:
