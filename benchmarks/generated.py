@@ -7,8 +7,10 @@ import numpy as np
 
 from benchmarks.harness import checked, parser, print_header, print_row, solved
 from rigmatte.demo.files import write_scene
-from rigmatte.demo.scene import Recipe
+from rigmatte.demo.render import render
+from rigmatte.demo.scene import Recipe, build_scene
 from rigmatte.demo.subjects import SUBJECTS
+from rigmatte.files.results import write_linear
 
 
 def random_recipe(seed: int) -> Recipe:
@@ -28,6 +30,14 @@ def random_recipe(seed: int) -> Recipe:
     )
 
 
+def write_with_truth(recipe: Recipe, folder: Path) -> None:
+    """A generated scene, with the `truth/` folder that the scorer reads."""
+    write_scene(recipe, folder)
+    scene = build_scene(recipe)
+    for view, plate in enumerate(sorted((folder / "plates").iterdir())):
+        write_linear(folder / "truth" / plate.name, render(scene, view).truth)
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--first", type=int, default=1000, help="the first scene's seed")
@@ -38,7 +48,7 @@ def main() -> None:
     for seed in range(options.first, options.first + options.count):
         with tempfile.TemporaryDirectory() as scratch:
             recipe, folder = random_recipe(seed), (options.keep or Path(scratch)) / str(seed)
-            write_scene(recipe, folder, truth=True)
+            write_with_truth(recipe, folder)
             figures = solved(options.bench, folder, folder / "mattes")
         described = (recipe.subject, recipe.scale, recipe.floor, recipe.views, recipe.arc_degrees)
         print_row(seed, *described, figures["iou"], figures["worst_iou"], figures.get("seconds", "failed"))

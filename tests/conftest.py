@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from rigmatte.demo.files import write_scene
+from benchmarks.generated import write_with_truth
 from rigmatte.demo.scene import Recipe
 from tests.helpers import command
 
@@ -23,7 +23,7 @@ def shared():
 def rig_on_disk(tmp_path_factory):
     """A small generated scene with its truth. Tests that change it copy it first."""
     folder = tmp_path_factory.mktemp("rig")
-    write_scene(Recipe(seed=4, subject="ornament", views=5, size=(320, 200)), folder, truth=True)
+    write_with_truth(Recipe(seed=4, subject="ornament", views=5, size=(320, 200)), folder)
     return folder
 
 

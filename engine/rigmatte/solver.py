@@ -13,6 +13,7 @@ from rigmatte.errors import InputError, NoSubjectError
 from rigmatte.matte import Matte
 from rigmatte.parallel import each
 from rigmatte.progress import Listener, Progress
+from rigmatte.stages.alpha import solve_alpha
 from rigmatte.stages.foreground import unmix
 from rigmatte.stages.tone import normalised, white_level
 from rigmatte.stages.trimap import from_painting
@@ -27,8 +28,6 @@ class Method(Protocol):
     def solve(self, views: Sequence[View], points: Array, progress: Progress) -> list[tuple[Array, Array]] | None: ...
 
     def from_mask(self, image: Array, mask: Array) -> tuple[Array, Array]: ...
-
-    def from_trimap(self, image: Array, trimap: Array) -> Array: ...
 
 
 def solve(
@@ -98,7 +97,7 @@ def refine(
         alpha, labels = driver.from_mask(image, guide > 0.5)
     else:
         labels = from_painting(guide)
-        alpha = driver.from_trimap(image, labels)
+        alpha = solve_alpha(image, labels)
     return Matte(alpha, unmix(plate, alpha), labels)
 
 

@@ -15,8 +15,8 @@ from rigmatte.parallel import each
 DEMO = Recipe(seed=21)
 
 
-def write_scene(recipe: Recipe, folder: Path, truth: bool = False) -> Path:
-    """Write `plates/`, `sparse/`, `job.json` and, if asked, `truth/`. Returns the job file's path."""
+def write_scene(recipe: Recipe, folder: Path) -> Path:
+    """Write `plates/`, `sparse/` and `job.json`. Returns the job file's path."""
     scene = build_scene(recipe)
     names = [f"cam{view:02}.exr" for view in range(recipe.views)]
     model = colmap_text(Calibration(dict(zip(names, scene.cameras, strict=True)), np.zeros((0, 3))))
@@ -29,13 +29,7 @@ def write_scene(recipe: Recipe, folder: Path, truth: bool = False) -> Path:
         if path.exists() and (not path.is_file() or path.read_bytes() != text.encode()):
             raise OutputError(f"{path} exists and is not the demo's. Choose another folder with --out.")
 
-    def write_view(view: int) -> None:
-        rendering = render(scene, view)
-        write_linear(folder / "plates" / names[view], rendering.plate)
-        if truth:
-            write_linear(folder / "truth" / names[view], rendering.truth)
-
-    each(write_view, range(recipe.views))
+    each(lambda view: write_linear(folder / "plates" / names[view], render(scene, view).plate), range(recipe.views))
     (folder / "sparse").mkdir(exist_ok=True)
     for path, text in texts.items():
         path.write_bytes(text.encode())

@@ -9,7 +9,6 @@ from rigmatte.arrays import Array
 from rigmatte.camera import Box
 from rigmatte.parallel import each
 from rigmatte.progress import Progress
-from rigmatte.stages.alpha import solve_alpha
 from rigmatte.stages.edges import REACH, soften
 from rigmatte.stages.ground import Witness, floor_behind
 from rigmatte.stages.segment import locate, sharpen
@@ -47,7 +46,3 @@ def solve(views: Sequence[View], points: Array, progress: Progress) -> list[tupl
 
 def from_mask(image: Array, mask: Array) -> tuple[Array, Array]:
     return matte_around(mask, REACH + 20, lambda box: soften(image[window(box)], mask[window(box)]))
-
-
-def from_trimap(image: Array, trimap: Array) -> Array:
-    return solve_alpha(image, trimap)

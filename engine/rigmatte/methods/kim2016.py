@@ -62,7 +62,3 @@ def from_mask(image: Array, mask: Array, coherency: Array | None = None) -> tupl
         return solve_alpha(image[crop], trimap, mask[crop], MASK_WEIGHT), trimap
 
     return matte_around(mask, int(SIZES[-1]), within)
-
-
-def from_trimap(image: Array, trimap: Array) -> Array:
-    return solve_alpha(image, trimap)

@@ -13,14 +13,14 @@ from scipy.sparse.linalg import cg
 from rigmatte.arrays import Array
 from rigmatte.stages.trimap import FOREGROUND, UNKNOWN
 
+_EPSILON = 1e-6
+"""The colour variance below which a window counts as flat."""
 
-def solve_alpha(
-    image: Array, trimap: Array, prior: Array | float = 0.5, weight: Array | float = 0.0, epsilon: float = 1e-6
-) -> Array:
+
+def solve_alpha(image: Array, trimap: Array, prior: Array | float = 0.5, weight: Array | float = 0.0) -> Array:
     """Alpha (height, width) in 0..1 for an image (height, width, 3) whose white is near 1.
 
-    `prior` is the soft constraint and `weight` its strength, each a map or one number. `epsilon` is the colour
-    variance below which a window counts as flat.
+    `prior` is the soft constraint and `weight` its strength, each a map or one number.
     """
     alpha = (trimap == FOREGROUND).astype(np.float32)
     unknown = trimap == UNKNOWN
@@ -29,7 +29,7 @@ def solve_alpha(
         return alpha
     index = np.full(trimap.shape, -1, np.int32)
     index[unknown] = np.arange(count)
-    values, columns, starts, pull = _laplacian(np.ascontiguousarray(image, np.float32), index, count, alpha, epsilon)
+    values, columns, starts, pull = _laplacian(np.ascontiguousarray(image, np.float32), index, count, alpha)
     target = np.broadcast_to(prior, trimap.shape)[unknown].astype(float)
     hold = np.broadcast_to(weight, trimap.shape)[unknown] + 1e-7  # a region that touches nothing known stays solvable
     system = sparse.csr_array((values, columns, starts), (count, count)) + sparse.diags_array(hold.astype(float))
@@ -40,9 +40,7 @@ def solve_alpha(
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _laplacian(
-    image: Array, index: Array, count: int, known: Array, epsilon: float
-) -> tuple[Array, Array, Array, Array]:
+def _laplacian(image: Array, index: Array, count: int, known: Array) -> tuple[Array, Array, Array, Array]:
     """`L_uu` as CSR values, columns and row starts, and `-L_uk k`. Windows are 3x3, so a row spans 5x5 pixels."""
     height, width = index.shape
     stencil = np.zeros((count, 25))
@@ -70,11 +68,11 @@ def _laplacian(
                 gg += c[i, 1] * c[i, 1]
                 gb += c[i, 1] * c[i, 2]
                 bb += c[i, 2] * c[i, 2]
-            l00 = np.sqrt(rr + epsilon)
+            l00 = np.sqrt(rr + _EPSILON)
             l10, l20 = rg / l00, rb / l00
-            l11 = np.sqrt(max(gg - l10 * l10, 0.0) + epsilon)
+            l11 = np.sqrt(max(gg - l10 * l10, 0.0) + _EPSILON)
             l21 = (gb - l20 * l10) / l11
-            l22 = np.sqrt(max(bb - l20 * l20 - l21 * l21, 0.0) + epsilon)
+            l22 = np.sqrt(max(bb - l20 * l20 - l21 * l21, 0.0) + _EPSILON)
             for i in range(9):
                 c[i, 0] /= l00
                 c[i, 1] = (c[i, 1] - l10 * c[i, 0]) / l11

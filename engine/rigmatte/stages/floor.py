@@ -47,7 +47,7 @@ def find_floor(views: Sequence[View], points: Array, hidden: Sequence[Array]) ->
     view, so that its own surfaces are not taken for the floor.
     """
     region = shared_region([replace(view, box=None) for view in views])
-    middle = np.median(region.points, axis=0)
+    middle = region.middle
     pixel = float(np.median([1 / view.camera.pixels_per_unit(middle) for view in views]))
     nearby = points[np.linalg.norm(points - middle, axis=1) < 3 * region.size]
     nearby = nearby[:: len(nearby) // 2000 + 1]
@@ -89,7 +89,7 @@ def _search(tiles: _Tiles, region: Region, points: Array) -> Floor | None:
     positions = np.array([camera.position for camera in tiles.cameras])
     centres = region.points[random.integers(len(region.points), size=16_000)]
     centres = centres + random.normal(0, 0.25 * region.size, centres.shape) @ tiles.axes
-    normals = _likely_normals(tiles.cameras, np.median(region.points, axis=0), len(centres), random)
+    normals = _likely_normals(tiles.cameras, region.middle, len(centres), random)
     scores = tiles.agreement(centres, normals)
     for keep, tries, nudge in ((1500, 4, 1.0), (600, 6, 0.5)):
         best = np.argsort(-scores, kind="stable")[:keep]
@@ -196,7 +196,7 @@ def _refined(
             for camera in tiles.cameras
         ]
     )
-    shared = spots[np.linalg.norm(spots - np.median(region.points, axis=0), axis=1) < 2 * region.size]
+    shared = spots[np.linalg.norm(spots - region.middle, axis=1) < 2 * region.size]
     if len(shared) < 0.05 * len(spots):
         return floor
     spots = random.permutation(shared)[:count]

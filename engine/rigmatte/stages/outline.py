@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -57,7 +58,7 @@ class Outline:
         np.put_along_axis(closeness, np.argsort(closeness, axis=1)[:, :-7], 0, axis=1)
         return closeness
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The side, in world units, of a square with the area of a typical silhouette."""
         middle = self.volume.points().mean(axis=0)
@@ -81,4 +82,4 @@ def close_up(view: View, points: Array, margin: float, pixels: int) -> View | No
     spare = margin * camera.pixels_per_unit(points.mean(axis=0)) + 8
     corners = np.clip([spots.min(axis=0) - spare, spots.max(axis=0) + spare], 0, (camera.width, camera.height))
     x0, y0, x1, y1 = (int(value) for value in corners.flat)
-    return view.cropped((x0, y0, x1, y1)).reduced((pixels / ((x1 - x0) * (y1 - y0))) ** 0.5)
+    return view.cropped((x0, y0, x1, y1)).at_most(pixels)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -34,7 +35,11 @@ class Region:
         axes = np.linalg.eigh(np.cov(frame @ self.points.T))[1].T @ frame
         return Grid.around(self.points, axes, 0.02 * self.size, count)
 
-    @property
+    @cached_property
+    def middle(self) -> Array:
+        return np.median(self.points, axis=0)
+
+    @cached_property
     def size(self) -> float:
         """Root mean square distance of the points from their middle."""
         return float(np.sqrt(self.points.var(axis=0).sum()))

@@ -27,7 +27,7 @@ _FILLING = 0.1
 
 def find_subject(views: Sequence[View], points: Array) -> Outline | None:
     """A first outline, or None if nothing stands out. `points` (N, 3) are the calibration's sparse points, if any."""
-    small = each(lambda view: view.reduced((_PIXELS / view.image[..., 0].size) ** 0.5), views)
+    small = each(lambda view: view.at_most(_PIXELS), views)
     boxed = [index for index, view in enumerate(views) if view.box]
     chosen = sorted({*spread_out([view.camera for view in views], _MOST_VIEWS), *boxed})
     searched = [small[index] for index in chosen]
@@ -87,7 +87,7 @@ def _parts(views: Sequence[View], region: Region) -> list[Part]:
     # middle of the frames instead, as Kim et al. do.
     best = max(parts, key=lambda part: part.merit, default=None)
     if best and best.area > _FILLING:
-        centre = (best.seed.centre + np.median(region.points, axis=0)) / 2
+        centre = (best.seed.centre + region.middle) / 2
         parts += filter(None, [grow_part(sketches, book, Seed(centre, 0.55 * region.size, best.seed.score), True)])
     return parts
 

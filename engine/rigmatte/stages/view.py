@@ -30,6 +30,10 @@ class View:
         size = max(round(self.camera.width * scale), 2), max(round(self.camera.height * scale), 2)
         return self._through(self.camera.resized(*size), cv2.resize(self.image, size, interpolation=cv2.INTER_AREA))
 
+    def at_most(self, pixels: int) -> "View":
+        """The view reduced, if need be, to about that many pixels."""
+        return self.reduced((pixels / (self.camera.width * self.camera.height)) ** 0.5)
+
     def admits(self, points: Array) -> Array:
         """Which world points (N, 3) the box leaves to the subject."""
         if self.box is None:

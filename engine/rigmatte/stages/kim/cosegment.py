@@ -56,7 +56,7 @@ def cosegment(
     small = views
     for level, (pixels, area, rounds) in enumerate(_LEVELS):
         progress.report(0.3 * level, "cutting superpixels")
-        before, small = small, [view.reduced((pixels / view.image[..., 0].size) ** 0.5) for view in views]
+        before, small = small, [view.at_most(pixels) for view in views]
         anchors = Anchors.of(points, step, [view.camera for view in small])
         inside = [sight.covered(np.ones(len(points), bool)) for sight in anchors.sights]
         masks = (
