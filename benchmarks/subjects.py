@@ -4,15 +4,18 @@ import argparse
 import time
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.harness import print_header, print_row
 from rigmatte.arrays import Array
+from rigmatte.core.camera import Camera
 from rigmatte.core.evidence import Evidence
 from rigmatte.core.frame import Frame
 from rigmatte.core.masks import iou
 from rigmatte.core.rig import Rig
+from rigmatte.core.surface import surface_mesh
 from rigmatte.demo.render import render
 from rigmatte.demo.scene import Recipe, Scene, build_scene
 from rigmatte.demo.shapes import Thing
@@ -50,6 +53,15 @@ def visible(scene: Scene, things: list[Thing], places: Array, view: int) -> Arra
     return masks
 
 
+def silhouette(meshes: list[tuple[Array, Array]], camera: Camera) -> Array:
+    """The pixels that the meshes of `--hull` cover."""
+    picture, bits = np.zeros((camera.height, camera.width), np.uint8), 4
+    for vertices, triangles in meshes:
+        for corners in np.rint((camera.project(vertices) - 0.5) * 2**bits).astype(np.int32)[triangles]:
+            cv2.fillConvexPoly(picture, corners, 1, shift=bits)
+    return picture > 0
+
+
 def measured(seed: int, count: int, views: int) -> tuple[int, float, float, float]:
     """How many layers were found, their mean IoU, the hulls' IoU with the matte, and the core-seconds for a view."""
     scene, things, places = crowd(seed, count, views)
@@ -63,10 +75,8 @@ def measured(seed: int, count: int, views: int) -> tuple[int, float, float, floa
     seconds = (time.process_time() - start) / views
     layers = [np.array([matte.layers[s.name] > 0.5 for matte in mattes.values()]) for s in found.subjects]
     table = np.reshape([iou(own, layer) for own in truth for layer in layers], (count, len(layers)))
-    hulls = [
-        iou(np.any([hull.silhouette(frame.rig[view]) for hull in matting.hulls.values()], axis=0), matte.alpha > 0.5)
-        for view, matte in mattes.items()
-    ]
+    meshes = [surface_mesh(hull) for hull in matting.hulls.values()]
+    hulls = [iou(silhouette(meshes, frame.rig[view]), matte.alpha > 0.5) for view, matte in mattes.items()]
     return len(layers), table[linear_sum_assignment(table, maximize=True)].sum() / count, np.mean(hulls), seconds
 
 

@@ -17,7 +17,7 @@ from rigmatte.core.voxels import Grid
 from rigmatte.demo.scene import Recipe
 from rigmatte.detection.detect import detect
 from rigmatte.parallel import sharing
-from rigmatte.segmentation.colour_histograms import CELL, Coded, local_shares
+from rigmatte.segmentation.colour_histograms import CELL, UNSEEN, Coded, local_shares
 from rigmatte.segmentation.colour_masks import segment_by_colour
 from rigmatte.segmentation.voxel_vote import LIMIT, VoxelVote
 from tests.helpers import frame_of, iou, rendered, ring, worst_iou
@@ -116,7 +116,7 @@ def test_counts_and_ratios_match_a_plain_loop(seed, height, width):
     np.testing.assert_allclose(coded.counts("a", weights), expected, rtol=1e-5)
     front, back = random.dirichlet(np.ones(size), 2).astype(np.float32)
     ratio = coded.log_ratio("a", front, local_shares(np.zeros(expected.shape, np.float32), back, 1))
-    np.testing.assert_allclose(ratio, np.log((front + 0.05 / size) / (back + 0.05 / size))[codes], atol=1e-4)
+    np.testing.assert_allclose(ratio, np.log((front + UNSEEN / size) / (back + UNSEEN / size))[codes], atol=1e-4)
 
 
 @pytest.mark.parametrize("colour", [(0.5, 0.2, 0.1), (0.1, 0.3, 0.4)])

@@ -9,21 +9,13 @@ import numpy as np
 from rigmatte.arrays import Bools, Doubles
 from rigmatte.core.rig import Rig
 from rigmatte.core.voxels import Projection
+from rigmatte.detection.capture_volume import DEPTHS, LEAST_PARALLAX, baseline_of
 from rigmatte.detection.proposals import Proposals
 from rigmatte.detection.seeds import Admits
+from rigmatte.segmentation.tolerances import LEAST_SCORE, MOSTLY, POINTS, SIZE_SPREAD, WHOLE_AREAS
 
-_POSITION_SPREAD = 0.35
-"""How far a silhouette's centroid lies from the object's, in roots of its area."""
-_SIZE_SPREAD = 0.3
-"""How much the root of a silhouette's area varies between views, as a natural logarithm."""
-_LEAST_AFFINITY = 0.15
-_WHOLE_SIZES = (1.8, 15)
-"""The area of a whole, in areas of its part."""
 _MOST_PAIRS = 1500
 """How many pairs, the most alike first, are tried against all views."""
-_SAME_IOU = 0.7
-_LEAST_SINE = 0.08
-"""Of the angle between two rays that are triangulated."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +52,7 @@ def associate(
         along_a, along_b = (rays[a] @ offset)[:, None], (rays[b] @ offset)[None]
         sine2 = np.maximum(1 - cosine**2, 1e-12)
         depth_a, depth_b = (along_a - cosine * along_b) / sine2, (cosine * along_a - along_b) / sine2
-        i, j = np.nonzero((depth_a > 0) & (depth_b > 0) & (sine2 > _LEAST_SINE**2))
+        i, j = np.nonzero((depth_a > 0) & (depth_b > 0) & (sine2 > LEAST_PARALLAX**2))
         ends = rig[a].position + rays[a][i] * depth_a[i, j, None], rig[b].position + rays[b][j] * depth_b[i, j, None]
         sizes = angles[a][i] * depth_a[i, j], angles[b][j] * depth_b[i, j]
         size = np.sqrt(sizes[0] * sizes[1])
@@ -80,19 +72,19 @@ def associate(
     best, affinities = np.zeros((len(centres), len(rig)), int), np.zeros((len(centres), len(rig)))
     for column, (view, camera) in enumerate(rig.items()):
         pool, spans = pools[view], (size * camera.pixels_per_unit(centres))[:, None]
-        offsets = np.nan_to_num(camera.project(centres), nan=1e9)[:, None] - pool.centroids
+        offsets = np.nan_to_num(camera.project(centres), nan=np.inf)[:, None] - pool.centroids
         fits = _fit(np.hypot(offsets[..., 0], offsets[..., 1]) / spans, np.sqrt(pool.areas) / spans)
         fits *= (colours @ looks[view].T).clip(0) ** 2 * pool.quality
         best[:, column], affinities[:, column] = fits.argmax(axis=1), fits.max(axis=1)
 
-    best[affinities < np.maximum(_LEAST_AFFINITY, affinities.max(axis=1, initial=0, keepdims=True) / 3)] = -1
+    best[affinities < np.maximum(LEAST_SCORE / 2, affinities.max(axis=1, initial=0, keepdims=True) / 3)] = -1
     scores = affinities.sum(axis=1) * ((best >= 0).sum(axis=1) >= 2)
     for masks in known:
         same = np.zeros(len(scores))
         for column, view in enumerate(rig):
             if view in masks:
                 shared = pools[view].overlaps(masks[view])
-                alike = shared > _SAME_IOU * (pools[view].areas + np.count_nonzero(masks[view]) - shared)
+                alike = shared > MOSTLY * (pools[view].areas + np.count_nonzero(masks[view]) - shared)
                 same += np.append(alike, False)[best[:, column]]
         scores[2 * same >= (best >= 0).sum(axis=1)] = 0
     matches: list[Match] = []
@@ -105,7 +97,7 @@ def associate(
 
 def _fit(distance: Doubles, ratio: Doubles) -> Doubles:
     """A Gaussian, from 0 to 1, of a distance in roots of the area and of a ratio of such roots."""
-    return np.exp(-0.5 * ((distance / _POSITION_SPREAD) ** 2 + (np.log(ratio) / _SIZE_SPREAD) ** 2))
+    return np.exp(-0.5 * (distance**2 + np.log(ratio) ** 2) / SIZE_SPREAD**2)
 
 
 def enclosing(part: Mapping[str, Bools], centre: Doubles, pools: Mapping[str, Proposals]) -> Match | None:
@@ -117,9 +109,9 @@ def enclosing(part: Mapping[str, Bools], centre: Doubles, pools: Mapping[str, Pr
     for view, mask in part.items():
         pool, size = pools[view], np.count_nonzero(mask)
         holds = (
-            (pool.overlaps(mask) > 0.7 * size)
-            & (pool.areas > _WHOLE_SIZES[0] * size)
-            & (pool.areas < _WHOLE_SIZES[1] * size)
+            (pool.overlaps(mask) > MOSTLY * size)
+            & (pool.areas > WHOLE_AREAS[0] * size)
+            & (pool.areas < WHOLE_AREAS[1] * size)
         )
         if holds.any():
             chosen[view] = int((holds * pool.quality).argmax())
@@ -134,7 +126,7 @@ def leftover(
     Its clearest proposal gives a ray. On that it lies where the other views show such proposals, or are `occluded`.
     """
     merits = {
-        view: pool.quality * np.sqrt(pool.areas) * (pool.overlaps(alike[view]) > 0.6 * pool.areas)
+        view: pool.quality * np.sqrt(pool.areas) * (pool.overlaps(alike[view]) > 0.5 * pool.areas)
         for view, pool in pools.items()
     }
     best = {view: int(merit.argmax()) for view, merit in merits.items() if merit.any()}
@@ -142,8 +134,8 @@ def leftover(
         return None
     first = max(best, key=lambda view: merits[view].max())
     origin, pixels = rig[first].position, np.argwhere(pools[first].masks[best[first]])
-    rays = rig[first].rays(pixels[:: len(pixels) // 30 + 1, ::-1] + 0.5)
-    depths = np.linalg.norm(rig.positions - origin, axis=1).max() * np.geomspace(0.1, 3, 200)
+    rays = rig[first].rays(pixels[:: len(pixels) // POINTS + 1, ::-1] + 0.5)
+    depths = baseline_of(rig) * np.geomspace(*DEPTHS, 2 * POINTS)
     points = origin + depths[:, None, None] * rays
     support = np.zeros(len(depths))
     for view in (view for view in rig if view != first):

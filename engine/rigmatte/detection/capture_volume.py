@@ -9,15 +9,15 @@ from rigmatte.arrays import Bools, Doubles
 from rigmatte.core.rig import Rig
 from rigmatte.core.rig_conventions import convention_fault
 from rigmatte.errors import NoSharedVolumeError
+from rigmatte.segmentation.tolerances import VOXELS, WHOLLY
 
-_SAMPLES = 40_000
-_DEPTHS = (0.2, 30.0)
+DEPTHS = (0.2, 30.0)
 """The range of distances from a camera that is sampled, in baselines."""
-_QUORUM = 0.7
-"""The share, of the most cameras that see any one place, that must see a point."""
-_PARALLAX = 0.6
-"""The share of the widest spread of viewing directions that a point must have."""
-_LEAST_PARALLAX = 0.02
+_QUORUM = 0.65
+"""What a point needs of the most cameras, and of the widest spread of viewing directions, that any place has."""
+STRAYS = 20
+"""How many samples are too few to be a place."""
+LEAST_PARALLAX = 0.02
 """The spread of viewing directions, in radians, below which depth cannot be told."""
 
 
@@ -33,7 +33,7 @@ class CaptureVolume:
     def holds(self, points: Doubles, loosely: bool = False) -> Bools:
         """Which points (N, 3) lie in the volume, or `loosely`, are seen by fewer cameras from less far apart."""
         count, spread = coverage(self.rig, points)
-        ease = 0.6 if loosely else 1
+        ease = _QUORUM if loosely else 1
         return (count >= max(ease * self.quorum, 2)) & (spread >= ease * self.parallax)
 
     @cached_property
@@ -48,24 +48,24 @@ class CaptureVolume:
 
 def capture_volume(rig: Rig) -> CaptureVolume:
     """Where most of the cameras look. Not all need to, since a view may crop the subject."""
-    baseline = np.sqrt(rig.positions.var(axis=0).sum())
+    baseline = baseline_of(rig)
     if len(rig) < 2 or baseline <= 1e-7 * np.abs(rig.positions).max():
         raise NoSharedVolumeError(
             "The cameras share no volume: a solve needs views from at least two different places. "
             "For a single view, use `rigmatte refine` with a mask."
         )
-    random, each = np.random.default_rng(0), _SAMPLES // len(rig)
+    random, each = np.random.default_rng(0), 2 * VOXELS // len(rig)
     points = np.concatenate(
         [
             camera.position
             + camera.rays(random.random((each, 2)) * (camera.width, camera.height))
-            * (baseline * np.exp(random.uniform(np.log(_DEPTHS[0]), np.log(_DEPTHS[1]), (each, 1))))
+            * (baseline * np.exp(random.uniform(np.log(DEPTHS[0]), np.log(DEPTHS[1]), (each, 1))))
             for camera in rig.values()
         ]
     )
     count, spread = coverage(rig, points)
-    usable = spread >= _LEAST_PARALLAX
-    best = int(np.sort(count * usable)[-20])
+    usable = spread >= LEAST_PARALLAX
+    best = int(np.sort(count * usable)[-STRAYS])
     if best < max(2, len(rig) / 2):
         raise NoSharedVolumeError(
             f"The cameras share no volume: no place is seen by more than {max(best, 1)} of the {len(rig)}. "
@@ -73,8 +73,13 @@ def capture_volume(rig: Rig) -> CaptureVolume:
         )
     quorum = max(int(np.ceil(_QUORUM * best)), min(best, 3))
     # On an arc the frusta overlap far behind the subject, where they all look the same way.
-    parallax = max(_PARALLAX * float(np.percentile(spread[usable & (count >= best)], 90)), _LEAST_PARALLAX)
+    parallax = max(_QUORUM * float(np.quantile(spread[usable & (count >= best)], WHOLLY)), LEAST_PARALLAX)
     return CaptureVolume(rig, points[(count >= quorum) & (spread >= parallax)], quorum, parallax)
+
+
+def baseline_of(rig: Rig) -> float:
+    """The root mean square distance of the cameras from their mean, in world units."""
+    return float(np.sqrt(rig.positions.var(axis=0).sum()))
 
 
 def coverage(rig: Rig, points: Doubles) -> tuple[Doubles, Doubles]:

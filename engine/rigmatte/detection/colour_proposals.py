@@ -18,33 +18,22 @@ from rigmatte.core.graph_cut import cut
 from rigmatte.core.masks import bounds, dilated, touching, window
 from rigmatte.core.segmentation import SURE
 from rigmatte.core.voxels import Grid, Volume
-from rigmatte.detection.grouping import touches, union
+from rigmatte.detection.grouping import carries, touches, union
 from rigmatte.detection.scoring import Scored, distinct, scored
 from rigmatte.detection.seeds import Admits, Seed
 from rigmatte.detection.thumbnails import Thumbnails
-from rigmatte.detection.verification import VOXELS, Candidate
+from rigmatte.detection.verification import Candidate
 from rigmatte.parallel import each
 from rigmatte.segmentation.colour_histograms import CELL, Coded, local_shares, shares
-from rigmatte.segmentation.colour_rounds import NEAR_WEIGHT, SMOOTHNESS
+from rigmatte.segmentation.colour_rounds import AGREED, NEAR_WEIGHT, SMOOTHNESS
 from rigmatte.segmentation.hint_prompts import clicks_in, left_free, obeyed, outer_box
+from rigmatte.segmentation.tolerances import LEAST_SCORE, RING, VOXELS
 from rigmatte.segmentation.voxel_vote import LIMIT, VoxelVote
 
-_ROUNDS = 6
+_GROWTHS = 6
 """How many times a part grows."""
-_REACH = 0.5
-"""How far it may grow each time, in roots of its area."""
-_BIAS = 0.4
-"""The log-odds that a pixel must exceed to join a part."""
-_RING = 4
-"""The width, in thumbnail pixels, of the ring with which a part is contrasted."""
 _CONTRAST = (0.37, 0.73)
 """The contrasts, in probability, at which a part's quality is 0 and 1."""
-_USUAL_SEED = 0.3
-"""The first part's contrast gains half of what its seed scores above this: an empty set has only weak seeds."""
-_SURE_PART = 0.3
-"""The score from which a part is joined to those that it touches."""
-_MOST_GROWTH = 2.6
-"""A part that is larger than those may be what they stand on, and needs that many times the score, up to this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +43,16 @@ class _Part:
     hull: Volume
     masks: dict[str, Bools]
     log_odds: dict[str, Floats]
-    seed_score: float = _USUAL_SEED
+    seed_score: float = LEAST_SCORE
 
     def quality(self, known: Mapping[str, Bools]) -> dict[str, float]:
         """From 0 to 1 in each view: how far its probability drops across the outline of what it adds to `known`."""
-        quality, bonus = {}, 0 if known else (self.seed_score - _USUAL_SEED) / 2
+        quality, bonus = {}, 0 if known else (self.seed_score - LEAST_SCORE) / 2
         for view, mask in self.masks.items():
-            crop = window(bounds(mask, _RING))
+            crop = window(bounds(mask, RING))
             fresh = ~known[view][crop] if view in known else np.True_
             added, probability = mask[crop] & fresh, expit(self.log_odds[view][crop])
-            ring = dilated(added, _RING) & ~dilated(mask[crop], 1) & fresh
+            ring = dilated(added, RING) & ~dilated(mask[crop], 1) & fresh
             contrast = probability[added].mean() - probability[ring].mean() if ring.any() else 0
             quality[view] = float(np.interp(contrast + bonus, _CONTRAST, (0, 1)))
         return quality
@@ -99,8 +88,7 @@ class ColourProposer:
                 hidden = {**occluded, **{view: mask | occluded.get(view, False) for view, mask in known.items()}}
                 this = scored(Candidate(part.hull, part.masks, quality, hidden), self.thumbnails)
                 touched = [whole for whole in wholes if touches(this, [whole])]
-                growth = this.area / sum(whole.area for whole in touched) if touched else 1
-                if this.score > _SURE_PART * np.clip(growth, 1, _MOST_GROWTH):
+                if this.score > LEAST_SCORE and not (touched and carries(this, touched, self._rig)):
                     wholes = [whole for whole in wholes if whole not in touched]
                     wholes.append(self._joined([*touched, this], occluded) if touched else this)
                 else:
@@ -112,10 +100,10 @@ class ColourProposer:
         given = obeyed(self._given[view], hints, camera, thumbnail)
         pointed = (given > 0).view(np.uint8)
         for x, y, inside in clicks_in(hints, camera, thumbnail):
-            cv2.circle(pointed, (int(x), int(y)), _RING * inside, int(inside), -1)
+            cv2.circle(pointed, (int(x), int(y)), RING * inside, int(inside), -1)
         mask = left_free(hints, camera, thumbnail) if outer_box(hints) else pointed.view(bool)
         coded = Coded.of({view: colours}, {view: mask})
-        for _ in range(_ROUNDS if mask.any() else 0):
+        for _ in range(_GROWTHS if mask.any() else 0):
             odds = _log_odds(coded, view, mask, shares(coded.counts(view, mask)))
             found = cut(np.where(given < -LIMIT, -SURE, odds + given), colours, given >= -LIMIT, SMOOTHNESS)
             mask = touching(found, mask) if (found & mask).any() else mask
@@ -131,7 +119,7 @@ class ColourProposer:
     ) -> _Part | None:
         """The part that grows from a hull and its masks, or None if the views agree on none."""
         part = _Part(hull, {view: mask for view, mask in masks.items() if mask.any()}, {})
-        for _ in range(_ROUNDS):
+        for _ in range(_GROWTHS):
             if len(rig := self._rig.only(part.masks)) < 2:
                 return None
             counts = [np.bincount(coded.codes[v][mask], minlength=len(coded.shadow)) for v, mask in part.masks.items()]
@@ -156,7 +144,8 @@ class ColourProposer:
 
 
 def _reach(mask: Bools) -> float:
-    return _REACH * np.count_nonzero(mask) ** 0.5 + _RING
+    """How many pixels a mask may grow at once."""
+    return 0.5 * np.count_nonzero(mask) ** 0.5 + RING
 
 
 def _log_odds(coded: Coded, view: str, mask: Bools, subject: Floats) -> Floats:
@@ -167,5 +156,5 @@ def _log_odds(coded: Coded, view: str, mask: Bools, subject: Floats) -> Floats:
     counts = coded.counts(view, np.where(outside > reach, 1, NEAR_WEIGHT * (outside > 0)), crop)
     ratio = coded.log_ratio(view, subject, local_shares(counts, shares(counts), 1 + 2 * reach / CELL), crop)
     odds = np.full(mask.shape, -LIMIT, np.float32)
-    odds[crop] = cv2.GaussianBlur((ratio - _BIAS).clip(-LIMIT, LIMIT), (0, 0), 1)
+    odds[crop] = cv2.GaussianBlur((ratio - AGREED).clip(-LIMIT, LIMIT), (0, 0), 1)
     return odds

@@ -12,11 +12,11 @@ from rigmatte.core.voxels import Volume
 from rigmatte.detection.grouping import Group, groups_of, union
 from rigmatte.detection.identity import SAME, affinity, assigned, descriptor_of
 from rigmatte.detection.pointing import corrected, distance_from, needs_search, pointed_at, selects, thumbnail_of
-from rigmatte.detection.search import LEAST_SCORE, Search
-from rigmatte.detection.verification import VOXELS
+from rigmatte.detection.search import Search
 from rigmatte.models.sam import Sam
 from rigmatte.parallel import by_name
 from rigmatte.segmentation.hint_prompts import clicks_in
+from rigmatte.segmentation.tolerances import LEAST_SCORE, PARTLY, VOXELS
 from rigmatte.segmentation.visual_hull import carved, grid_around
 
 SEARCHED_VIEWS = 8
@@ -24,6 +24,7 @@ SEARCHED_VIEWS = 8
 DEFAULT_NAME = "subject1"
 """The name of a subject that is alone, or that hints without a name point at."""
 _RUNNERS_UP = 4
+"""How many objects that were not chosen are kept, and offered to a subject that is tracked."""
 
 
 def detect(frame: Frame, evidence: Evidence, model: Sam | None) -> Segmentation:
@@ -103,7 +104,7 @@ def _tracked(search: Search, expected: Sequence[Subject], taken: Sequence[Subjec
 
 
 def _overlap(one: Subject, other: Subject) -> bool:
-    return bool(max(one.hull.holds(other.hull.points).mean(), other.hull.holds(one.hull.points).mean()) > 0.4)
+    return bool(max(one.hull.holds(other.hull.points).mean(), other.hull.holds(one.hull.points).mean()) > PARTLY)
 
 
 def _filling_room(search: Search, evidence: Evidence) -> list[tuple[str, Group]]:

@@ -10,45 +10,41 @@ from rigmatte.core.rig import Rig
 from rigmatte.detection.ground_plane import flatness
 from rigmatte.detection.proposals import cropping
 from rigmatte.detection.scoring import Scored
+from rigmatte.detection.thumbnails import unit
 from rigmatte.parallel import each
+from rigmatte.segmentation.tolerances import (
+    FLATNESS,
+    LEAST_SCORE,
+    MOSTLY,
+    NEAR,
+    PARTLY,
+    PEER_SIZE,
+    SIZE_PREFERENCE,
+    SIZE_SPREAD,
+    WHOLE_AREAS,
+    WHOLLY,
+)
 from rigmatte.segmentation.visual_hull import forgiveness
 
 Group = list[Scored]
 """Objects that touch. The first is the most salient."""
 
-_AREA_PREFERENCE = 0.15
-"""The power of its area that weights an object's score."""
 _CONVINCING = 0.32
 """The score, times centrality, under which nothing is a subject unless the user points at it."""
-_GAP = 0.06
-"""The widest gap between masks that touch, in roots of the larger area."""
 _SMALLER, _WHOLE, _LARGER = 0.58, 0.65, 0.9
 """The share of the best score that an object needs to join a group: if it is smaller; if it is a whole or a body that
 the group is a part of; and if it is something else that is larger."""
 _PER_DOUBLING = 0.08
 """What a whole needs beyond that for each doubling of the area."""
-_INSIDE = 0.85
-"""The share of an object's masks that a group must cover for it to be a part that adds nothing."""
-_SUPPORT_FLATNESS = (0.88, 0.78)
-"""What an object adds is a floor, a turntable or a shadow if it is this flat: where it adds little, and much."""
 _CROPPED = 0.05
 """The `cropping` from which a mask runs out of its frame."""
-_AS_SURE = 0.92
-_PEER_SIZE = 0.5
-"""The least size of a further subject, in sizes of the first."""
-_PART_SIZE = 0.7
-"""The least ratio of sizes between two of a kind that stand side by side."""
-_KNOWN = 0.4
-"""The share of an object that may lie on the subjects so far."""
-_OVERHANG = 0.15
-"""How far a support reaches past each side of what stands on it, in widths of that."""
 _PEER_MERIT = 0.36
-"""What it needs as the product of its score, its likeness, its presence, and the root of that size."""
+"""What a further subject needs as the product of its score, likeness, presence and the root of its relative size."""
 
 
 def salience(this: Scored) -> float:
     """The score, weighted for filling the frames and for being near their middles."""
-    return this.score * this.area**_AREA_PREFERENCE * _centrality(this) ** 2
+    return this.score * this.area**SIZE_PREFERENCE * _centrality(this) ** 2
 
 
 def is_convincing(group: Group) -> bool:
@@ -91,7 +87,9 @@ def without_supports(objects: Sequence[Scored], rig: Rig) -> list[Scored]:
 
     def is_base(whole: Scored) -> bool:
         smaller = (
-            this for this in objects if 1 / 30 < this.area / whole.area < 0.7 and this.score > _WHOLE * whole.score
+            this
+            for this in objects
+            if WHOLE_AREAS[0] < whole.area / this.area < WHOLE_AREAS[1] and this.score > _WHOLE * whole.score
         )
         part = max(
             (this for this in smaller if touches(this, [whole])), key=lambda this: this.area * this.score, default=None
@@ -100,7 +98,9 @@ def without_supports(objects: Sequence[Scored], rig: Rig) -> list[Scored]:
 
     return [
         this
-        for this, base in zip(objects, each(lambda this: this.score > 0.25 and is_base(this), objects), strict=True)
+        for this, base in zip(
+            objects, each(lambda this: this.score > LEAST_SCORE and is_base(this), objects), strict=True
+        )
         if not base
     ]
 
@@ -109,37 +109,58 @@ def with_peer(chosen: Sequence[Group], group: Group, rig: Rig) -> list[Group]:
     """The subjects so far, with a group as a part of one that it touches or as one more, if it deserves either."""
     best, reference = max(group, key=lambda this: this.score), max(size_of(other, rig) for other in chosen)
     size, taken = size_of(group, rig), union([this for other in chosen for this in other])
-    if np.mean([share(mask, taken[view]) if view in taken else 0 for view, mask in best.masks.items()]) > _KNOWN:
+    if np.mean([share(mask, taken[view]) if view in taken else 0 for view, mask in best.masks.items()]) > PARTLY:
         return list(chosen)
-    touched = next((other for other in chosen if any(touches(this, other) for this in group)), None)
-    if touched and (_is_support(best, touched, rig) or _surrounds(best, touched)):
+    joined = [other for other in chosen if any(touches(this, other) for this in group) or _stacked(group, other, rig)]
+    touched = joined[0] if joined else None
+    if touched and carries(best, touched, rig):
         return list(chosen)
     if touched and not ("kinship" in best.terms and _side_by_side(group, touched, rig)):
         sure = best.score > _SMALLER * touched[0].score and best.score * best.terms["likeness"] > _PEER_MERIT
-        return [other + group if other is touched and sure else other for other in chosen]
-    merit = best.score * best.terms["likeness"] * best.terms["presence"] * min(size / reference, 1.2) ** 0.5
-    return [*chosen, group] if merit > _PEER_MERIT and _PEER_SIZE < size / reference < 1 / _PEER_SIZE else list(chosen)
+        if not sure:
+            return list(chosen)
+        # A part may be what links two others that were taken for subjects, as a neck does.
+        parts = [other for other in joined[1:] if _rise(other, touched, rig) > MOSTLY]
+        whole = [this for part in (touched, group, *parts) for this in part]
+        return [whole if other is touched else other for other in chosen if other not in parts]
+    merit = best.score * best.terms["likeness"] * best.terms["presence"] * min(size / reference, 1) ** 0.5
+    return [*chosen, group] if merit > _PEER_MERIT and 1 / PEER_SIZE < size / reference < PEER_SIZE else list(chosen)
+
+
+def carries(this: Scored, group: Group, rig: Rig) -> bool:
+    """Whether an object that touches a group is what that stands on."""
+    return _surrounds(this, group) or _is_support(this, group, rig)
 
 
 def may_be_peer(group: Group, first: Group, rig: Rig) -> bool:
     """Whether a group might be a peer or a part, once what hides it is known."""
     size = size_of(group, rig) / size_of(first, rig)
-    return group[0].score > _PEER_MERIT and 0.6 * _PEER_SIZE < size < 1 / _PEER_SIZE and not _surrounds(group[0], first)
+    return group[0].score > _PEER_MERIT and PEER_SIZE**-2 < size < PEER_SIZE and not _surrounds(group[0], first)
 
 
 def _side_by_side(one: Group, other: Group, rig: Rig) -> bool:
     """Whether two groups are of one size and at one height, as two people are and a head and its body are not."""
+    return _rise(one, other, rig) < 0.5 and abs(np.log(size_of(one, rig) / size_of(other, rig))) < SIZE_SPREAD
+
+
+def _stacked(one: Group, other: Group, rig: Rig) -> bool:
+    """Whether one group is right above the other and near it, as a head and legs are whose torso was missed."""
+    gap = min(np.linalg.norm(a.hull.centre - b.hull.centre) / (a.hull.size + b.hull.size) for a in one for b in other)
+    return bool(gap < 2) and _rise(one, other, rig) > WHOLLY
+
+
+def _rise(one: Group, other: Group, rig: Rig) -> float:
+    """From 0 for groups at one height to 1 for one right above the other."""
     up = -np.mean([camera.rotation[1] for camera in rig.values()], axis=0)
     offset = np.subtract(*(np.mean([this.hull.centre for this in group], axis=0) for group in (one, other)))
-    level = abs(offset @ up) < 0.5 * np.linalg.norm(offset) * np.linalg.norm(up)
-    return bool(level) and _PART_SIZE < size_of(one, rig) / size_of(other, rig) < 1 / _PART_SIZE
+    return float(abs(unit(offset) @ unit(up)))
 
 
 def _surrounds(this: Scored, group: Group) -> bool:
     """Whether an object reaches well past a group on both sides in every view, as what that stands on does."""
     masks = union(group)
     spans = [(bounds(this.masks[view])[::2], bounds(masks[view])[::2]) for view in this.masks if view in masks]
-    return bool(spans) and all(min(x0 - left, right - x1) > _OVERHANG * (x1 - x0) for (left, right), (x0, x1) in spans)
+    return bool(spans) and all(min(x0 - left, right - x1) > NEAR * (x1 - x0) for (left, right), (x0, x1) in spans)
 
 
 def union(group: Sequence[Scored]) -> dict[str, Bools]:
@@ -151,7 +172,7 @@ def union(group: Sequence[Scored]) -> dict[str, Bools]:
 def size_of(group: Sequence[Scored], rig: Rig) -> float:
     """The root of a group's silhouette's area in world units, in the views that show most of it."""
     sizes = [area(mask) ** 0.5 / rig[view].pixels_per_unit(group[0].hull.centre) for view, mask in union(group).items()]
-    return float(np.percentile(sizes, 75))
+    return float(np.quantile(sizes, MOSTLY))
 
 
 def touches(this: Scored, group: Sequence[Scored]) -> bool:
@@ -162,7 +183,7 @@ def touches(this: Scored, group: Sequence[Scored]) -> bool:
         return False
     masks = union(group)
     apart = [
-        not (dilated(mask, 1.5 + _GAP * max(area(mask), area(masks[view])) ** 0.5) & masks[view]).any()
+        not (dilated(mask, 2 + NEAR / 3 * max(area(mask), area(masks[view])) ** 0.5) & masks[view]).any()
         for view, mask in this.masks.items()
         if view in masks
     ]
@@ -179,16 +200,16 @@ def _joins(this: Scored, group: Group, rig: Rig, best: float) -> bool:
     least = _SMALLER
     if this.area > sum(other.area for other in group):
         # With few views, a patch of wall beside the group agrees by chance.
-        is_body = len(this.masks) > 4 and not _surrounds(this, group)
+        is_body = forgiveness(len(this.masks)) and not _surrounds(this, group)
         growth = np.log2(this.area / sum(other.area for other in group))
         least = (
             min(_WHOLE + _PER_DOUBLING * growth, _LARGER)
-            if _covered(group[0], this.masks) > 0.7 or is_body
+            if _covered(group[0], this.masks) > MOSTLY or is_body
             else _LARGER
         )
     if this.score < least * best or not touches(this, group):
         return False
-    return _covered(this, union(group)) < _INSIDE and not _is_support(this, group, rig)
+    return _covered(this, union(group)) < WHOLLY and not _is_support(this, group, rig)
 
 
 def _is_support(this: Scored, group: Group, rig: Rig) -> bool:
@@ -198,10 +219,10 @@ def _is_support(this: Scored, group: Group, rig: Rig) -> bool:
     sure of the whole as of the part.
     """
     cropped = [np.mean([cropping(mask) > _CROPPED for mask in each.masks.values()]) for each in (this, group[0])]
-    if cropped[0] - cropped[1] >= 0.5 and this.terms["quality"] < _AS_SURE * group[0].terms["quality"]:
+    if cropped[0] - cropped[1] >= 0.5 and this.terms["quality"] < WHOLLY * group[0].terms["quality"]:
         return True
     masks = union(group)
     added = {view: rest for view, mask in this.masks.items() if view in masks and (rest := mask & ~masks[view]).any()}
     both = {view: mask | masks.get(view, False) for view, mask in this.masks.items()}
     wide = sum(map(area, added.values())) > sum(area(masks[view]) for view in added)
-    return flatness(rig, both, added) > _SUPPORT_FLATNESS[wide]
+    return flatness(rig, both, added) > FLATNESS[not wide]

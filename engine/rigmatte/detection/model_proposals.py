@@ -17,7 +17,7 @@ from rigmatte.core.voxels import Volume
 from rigmatte.detection.association import associate, enclosing, leftover
 from rigmatte.detection.grouping import groups_of, size_of
 from rigmatte.detection.proposals import Proposals, cropping
-from rigmatte.detection.scoring import Scored, distinct, scored
+from rigmatte.detection.scoring import Scored, distinct, framing, scored
 from rigmatte.detection.seeds import Admits, Seed
 from rigmatte.detection.thumbnails import Thumbnails
 from rigmatte.detection.verification import Candidate, first_candidate, nearest_proposals, refitted
@@ -25,28 +25,18 @@ from rigmatte.models.prompts import Encoded, Prompt, encoded
 from rigmatte.parallel import by_name, each
 from rigmatte.segmentation.appearance import belief_map, fit_appearance
 from rigmatte.segmentation.hint_prompts import box_in, clicks_in, obeyed, outer_box
+from rigmatte.segmentation.tolerances import LEAST_SCORE, MARGIN, MOSTLY, PARTLY, PEER_SIZE, ROUNDS, SIZE_PREFERENCE
 
 _CLUSTERS = 7
 """How many points, beside the seeds, prompt each view."""
-_MATCHES, _COMPLETED = 16, 7
-"""How many matches are verified, and how many of the best then prompt every view with their box."""
-_BOX_MARGIN = 0.12
-"""The room around a user's box in the crop that SAM is shown, as a share of its longer side."""
-_WHOLE_PREFERENCE = 0.1
-"""The power of its area that weights an answer to a click."""
-_PEER_SIZE = 2.2
-"""The largest that a further subject is sought at, in sizes of the first."""
+_COMPLETED = 7
+"""How many of the best objects prompt every view with their box. Twice as many matches are verified first."""
 _KIND_RIDGE = 30.0
-"""A ridge penalty under which a classifier learns a kind of thing, and not the very things that it was shown."""
-_ALIKE_REGIONS = 3
-"""How many of the regions that it accepts, outside the known subjects, prompt each view with their box."""
-_AKIN = 0.8
-"""The share of an object that this classifier must accept."""
-_LEAST_SCORE = 0.05
-_MOST_OCCLUDED = 0.3
-"""The share of a proposal that may lie on a subject that is known already."""
-_LEAST_CHANGE = 0.4
-"""The share of a proposal that must differ from the clean plate, where there is one."""
+"""A ridge penalty, in mean variances of a feature, under which a classifier learns a kind of thing, not one thing."""
+_EXCUSED = 0.7
+"""The power of its consistency that is taken out of the score of an object which that classifier accepts."""
+_HOPELESS = 0.05
+"""The score under which a candidate is dropped at once."""
 
 
 class ModelProposer:
@@ -67,7 +57,7 @@ class ModelProposer:
         centres = np.reshape([seed.centre for seed in seeds], (-1, 3))
 
         alike = self._alike(occluded) if peer else {}
-        largest = _PEER_SIZE * size_of([peer], self._rig) if peer else np.inf
+        largest = PEER_SIZE * size_of([peer], self._rig) if peer else np.inf
 
         def from_points(view: str) -> Proposals:
             points = self._rig[view].project(centres)
@@ -78,7 +68,7 @@ class ModelProposer:
             covered = dilated(covered, 2) | ~alike[view] if peer else covered
             points = np.vstack([points, self._cluster_points(view, covered)])
             prompts = [Prompt(clicks=[(x, y, True)]) for x, y in points]
-            for region in components(opened(~covered, 1), _ALIKE_REGIONS) if peer else ():
+            for region in components(opened(~covered, 1), _COMPLETED // 2) if peer else ():
                 prompts.append(Prompt(bounds(region), [(*innermost(region), True)]))
             return self._answers(view, prompts, occluded.get(view))
 
@@ -92,22 +82,22 @@ class ModelProposer:
             if peer and (match := leftover(self._rig, pools, alike, occluded, admits)):
                 view, index = next(iter(match.chosen.items()))  # its one clear view must not give way to the slivers
                 start = first_candidate(match, self._rig, pools, occluded)
-                found.append(self._verified(start, pools, 2, {view: pools[view].masks[index]}))
+                found.append(self._verified(start, pools, ROUNDS, {view: pools[view].masks[index]}))
             return [this for this in found if this and size_of([this], self._rig) < largest]
 
         pools = by_name(from_points, self._rig)
         for view, first in self._first.items():
-            pools[view] += first.outside(occluded[view], _MOST_OCCLUDED) if view in occluded else first
+            pools[view] += first.outside(occluded[view], PARTLY) if view in occluded else first
         earlier = each(
             lambda old: self._verified(_behind(old.candidate, occluded), pools, 1), self._found if peer else ()
         )
         earlier = [this for this in earlier if this and size_of([this], self._rig) < largest]
-        found = distinct([*earlier, *matched(_MATCHES, ())])[:_COMPLETED]
+        found = distinct([*earlier, *matched(2 * _COMPLETED, ())])[:_COMPLETED]
         groups = groups_of(found, self._rig)
         pools = by_name(from_boxes, self._rig)
-        again = each(lambda old: self._verified(old.candidate, pools, 2), found)
+        again = each(lambda old: self._verified(old.candidate, pools, ROUNDS), found)
         again = [this for this in again if this and size_of([this], self._rig) < largest]
-        found = distinct([*found, *again, *matched(_MATCHES // 2, found)])
+        found = distinct([*found, *again, *matched(_COMPLETED, found)])
         found = distinct(_with_kinship(this, alike) for this in found) if peer else found
         if not self._first:
             self._first, self._found = pools, found[:_COMPLETED]
@@ -116,7 +106,7 @@ class ModelProposer:
     def outlined(self, view: str, hints: ViewHints) -> Bools:
         camera, seen = self._frame.rig[view], self._views[view]
         if box := outer_box(hints):
-            margin = _BOX_MARGIN * max(box[2] - box[0], box[3] - box[1])
+            margin = MARGIN * max(box[2] - box[0], box[3] - box[1])
             crop = box_around(np.reshape(box, (2, 2)), camera, margin) or (0, 0, camera.width, camera.height)
             seen = encoded(seen.model, self._frame, view, region_of(camera, crop, OVERVIEW_PIXELS, 0.5))
         prompt = Prompt(box_in(hints, camera, seen.raster), clicks_in(hints, camera, seen.raster))
@@ -126,7 +116,7 @@ class ModelProposer:
         if prompt.box:
             extents = [np.ptp(np.reshape(bounds(mask), (2, 2)), axis=0).prod() for mask in masks]
         else:
-            extents = [area(mask) ** _WHOLE_PREFERENCE * (1 - cropping(mask)) ** 4 for mask in masks]
+            extents = [area(mask) ** SIZE_PREFERENCE * framing(cropping(mask) / 2) for mask in masks]
         return resampled(masks[np.argmax(quality * extents)], seen.raster, self._rig[view]) > 0.5
 
     def lifted(self, guess: Volume, known: Mapping[str, Bools]) -> Scored | None:
@@ -139,7 +129,7 @@ class ModelProposer:
         pools = by_name(answers, self._rig)
         start = nearest_proposals(guess, self._rig, pools)
         start = replace(start, masks={**start.masks, **known}, quality=start.quality | dict.fromkeys(known, 1.0))
-        return self._verified(start, pools, 2, known)
+        return self._verified(start, pools, ROUNDS, known)
 
     def _alike(self, masks: Mapping[str, Bools]) -> dict[str, Bools]:
         """In each view, the pixels that look like what some masks hold."""
@@ -155,7 +145,7 @@ class ModelProposer:
         for _ in range(rounds):
             candidate = candidate and refitted(candidate, self.thumbnails, pools, fixed)
         result = candidate and scored(candidate, self.thumbnails)
-        return result if result and (fixed or result.score > _LEAST_SCORE) else None
+        return result if result and (fixed or result.score > _HOPELESS) else None
 
     def _completions(self, view: str, found: Sequence[Scored], groups: Sequence[Sequence[Scored]]) -> list[Prompt]:
         """Each object's box, and for each group of touching objects, prompts for the whole that they are parts of."""
@@ -174,8 +164,8 @@ class ModelProposer:
         kept = [
             index
             for index, mask in enumerate(masks)
-            if (view not in self._changed or share(mask, self._changed[view]) > _LEAST_CHANGE)
-            and (occluded is None or share(mask, occluded) < _MOST_OCCLUDED)
+            if (view not in self._changed or share(mask, self._changed[view]) > PARTLY)
+            and (occluded is None or share(mask, occluded) < PARTLY)
         ]
         return Proposals.of(masks[kept], quality[kept], partial(self.thumbnails.describe, view))
 
@@ -196,14 +186,16 @@ class ModelProposer:
 
 def _behind(candidate: Candidate, occluded: Mapping[str, Bools]) -> Candidate | None:
     """A candidate without the masks that turn out to be of other subjects."""
-    masks = {v: m for v, m in candidate.masks.items() if v not in occluded or share(m, occluded[v]) < _MOST_OCCLUDED}
+    masks = {v: m for v, m in candidate.masks.items() if v not in occluded or share(m, occluded[v]) < PARTLY}
     return replace(candidate, masks=masks, occluded=occluded) if len(masks) >= 2 else None
 
 
 def _with_kinship(this: Scored, alike: Mapping[str, Bools]) -> Scored:
     """An object that is of the known subjects' kind is less likely to be chance, so most of its misfit is excused."""
-    if np.mean([share(mask, alike[view]) for view, mask in this.masks.items()]) < _AKIN:
+    if np.mean([share(mask, alike[view]) for view, mask in this.masks.items()]) < MOSTLY:
         return this
     return replace(
-        this, score=this.score / max(this.terms["consistency"], 0.3) ** 0.7, terms=this.terms | {"kinship": 1.0}
+        this,
+        score=this.score / max(this.terms["consistency"], LEAST_SCORE) ** _EXCUSED,
+        terms=this.terms | {"kinship": 1.0},
     )

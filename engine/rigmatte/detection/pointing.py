@@ -15,18 +15,14 @@ from rigmatte.core.rig import Rig
 from rigmatte.core.voxels import Grid, Volume
 from rigmatte.detection.grouping import Group, groups_of, touches, union
 from rigmatte.detection.scoring import Scored
-from rigmatte.detection.search import LEAST_SCORE, Search
-from rigmatte.detection.verification import VOXELS
+from rigmatte.detection.search import Search
+from rigmatte.detection.thumbnails import REDUCTION
 from rigmatte.segmentation.hint_prompts import clicks_in, outer_box
+from rigmatte.segmentation.tolerances import LEAST_SCORE, MOSTLY, NEAR, VOXELS, WHOLLY
 from rigmatte.segmentation.visual_hull import carved, forgiveness
 
-_PART = 0.8
-"""The share of an object's mask that must lie in the user's for it to be a part of that."""
-_WHOLE = 0.9
-"""The IoU with the user's mask from which an object needs no completion."""
 _DEPTH_GUESSES = 3
-_NEAR = 0.15
-"""How far from a mask a point still corrects it rather than points at something else, in roots of its area."""
+"""How many depths are tried for a subject that is outlined in one or two views."""
 
 
 def is_outline(hints: ViewHints) -> bool:
@@ -44,12 +40,12 @@ def needs_search(search: Search, rig: Rig, view: str, hints: ViewHints) -> bool:
     camera = thumbnail_of(search, rig, view)
     inside = (click for click in clicks_in(hints, rig[view], camera) if click[2])
     return is_outline(hints) or any(
-        all(distance_from(group, view, camera, click) > _NEAR for group in search.subjects) for click in inside
+        all(distance_from(group, view, camera, click) > NEAR for group in search.subjects) for click in inside
     )
 
 
 def thumbnail_of(search: Search, rig: Rig, view: str) -> Camera:
-    return search.rig.get(view) or whole_view(rig[view], OVERVIEW_PIXELS / 4)
+    return search.rig.get(view) or whole_view(rig[view], OVERVIEW_PIXELS / REDUCTION**2)
 
 
 def pointed_at(search: Search, rig: Rig, hints: Mapping[str, ViewHints]) -> Group:
@@ -70,7 +66,7 @@ def corrected(search: Search, rig: Rig, hints: Mapping[str, ViewHints], group: G
     cameras = {view: thumbnail_of(search, rig, view) for view in hints}
     points = {view: clicks_in(said, rig[view], cameras[view]) for view, said in hints.items()}
     for view, click in ((view, click) for view, clicks in points.items() for click in clicks if click[2]):
-        if distance_from(group, view, cameras[view], click) > _NEAR:
+        if distance_from(group, view, cameras[view], click) > NEAR:
             x, y = transferred(np.array(click[:2]), cameras[view], rig[view])
             group = group + [
                 this
@@ -89,7 +85,7 @@ def distance_from(group: Sequence[Scored], view: str, camera: Camera, click: Cli
     masks = union(group)
     silhouettes = [this.hull.silhouette(camera) for this in group]
     options = [(masks[view], 0.0)] if view in masks else []
-    options += [(silhouette, _NEAR / 2) for silhouette in silhouettes if silhouette.any()]
+    options += [(silhouette, NEAR / 2) for silhouette in silhouettes if silhouette.any()]
     x, y = int(click[0]), int(click[1])
     return min((max(-signed_distance(m)[y, x], 0) / m.sum() ** 0.5 + extra for m, extra in options), default=np.inf)
 
@@ -104,7 +100,7 @@ def _under(search: Search, view: str, camera: Camera, click: Click, in_plate: Cl
     if distances and (view not in search.rig or (first and min(distances) == 0)):
         return search.subjects[int(np.argmin(distances))]
     found = [this for this in search.objects if this.score > LEAST_SCORE and _holds(this, view, click)]
-    if first and not found and distances and min(distances) < _NEAR:
+    if first and not found and distances and min(distances) < NEAR:
         return search.subjects[int(np.argmin(distances))]
     if view not in search.rig:
         return []
@@ -136,7 +132,7 @@ def _outlined(search: Search, outlines: Mapping[str, Bools]) -> Group:
         return this.masks[view] if view in this.masks else this.hull.silhouette(search.rig[view])
 
     def parts_among(objects: Sequence[Scored]) -> Group:
-        return [this for this in objects if all(share(seen_as(this, v), mask) > _PART for v, mask in outlines.items())]
+        return [this for this in objects if all(share(seen_as(this, v), mask) > MOSTLY for v, mask in outlines.items())]
 
     def fit(this: Scored) -> float:
         return float(np.mean([iou(seen_as(this, view), mask) for view, mask in outlines.items()]))
@@ -146,10 +142,10 @@ def _outlined(search: Search, outlines: Mapping[str, Bools]) -> Group:
         centres = [search.rig.triangulated(outlines)]
     else:
         parts = parts_among(search.objects)
-        if not any(this.score > LEAST_SCORE and fit(this) > _WHOLE for this in parts):
+        if not any(this.score > LEAST_SCORE and fit(this) > WHOLLY for this in parts):
             parts += parts_among(search.within(outlines))
         parts.sort(key=lambda this: -this.score * fit(this))
-        if parts and parts[0].score > LEAST_SCORE and fit(parts[0]) > _WHOLE:
+        if parts and parts[0].score > LEAST_SCORE and fit(parts[0]) > WHOLLY:
             return [replace(parts[0], candidate=replace(parts[0].candidate, masks=parts[0].masks | dict(outlines)))]
         centres = [this.hull.centre for this in parts[: _DEPTH_GUESSES - 1]]
         centres += [seed.centre for seed in search.seeds(outlines)[0][: _DEPTH_GUESSES - len(centres)]]

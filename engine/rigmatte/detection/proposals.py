@@ -9,11 +9,7 @@ import numpy as np
 
 from rigmatte.arrays import Bools, Doubles, Floats
 from rigmatte.core.masks import area, bounds, window
-
-_LEAST_PIXELS = 12
-_DUPLICATE_IOU = 0.9
-_MOST_CROPPING = 0.7
-"""The `cropping` above which a mask is a wall or a floor in any view."""
+from rigmatte.segmentation.tolerances import MOSTLY, RING, WHOLLY
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +27,10 @@ class Proposals:
         bits = np.packbits(masks.reshape(len(masks), np.prod(masks.shape[1:])), axis=1)
         kept: list[int] = []
         for index in np.argsort(-quality, kind="stable"):
-            if areas[index] >= _LEAST_PIXELS and cropping(masks[index]) < _MOST_CROPPING:
-                alike = [other for other in kept if _DUPLICATE_IOU < areas[other] / areas[index] < 1 / _DUPLICATE_IOU]
+            if areas[index] >= RING**2 and cropping(masks[index]) < MOSTLY:
+                alike = [other for other in kept if WHOLLY < areas[other] / areas[index] < 1 / WHOLLY]
                 shared = np.bitwise_count(bits[alike] & bits[index]).sum(axis=1)
-                if not (shared > _DUPLICATE_IOU * (areas[alike] + areas[index] - shared)).any():
+                if not (shared > WHOLLY * (areas[alike] + areas[index] - shared)).any():
                     kept.append(index)
         looks = [describe(mask) for mask in (np.ones(masks.shape[1:], bool), *masks[kept])]
         return Proposals(masks[kept], quality[kept], np.array(looks)[1:])

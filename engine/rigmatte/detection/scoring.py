@@ -13,26 +13,19 @@ from rigmatte.detection.ground_plane import flatness
 from rigmatte.detection.proposals import cropping
 from rigmatte.detection.thumbnails import Thumbnails, unit
 from rigmatte.detection.verification import Candidate
+from rigmatte.segmentation.tolerances import FLATNESS, LEAST_SCORE, MOSTLY, POINTS, RING, VOXELS
 from rigmatte.segmentation.visual_hull import carved, grid_around
 
-_VOXELS = 50_000
-_STRICTNESS = 2.7
+_STRICTNESS = 3.0
 """What a misfit of 1 costs, as a logarithm, times the number of other views. Few agree by chance more easily."""
 _SLACK = (0.6, 0.018)
 """How far a true silhouette strays from the hull's: in thumbnail pixels, plus roots of its area."""
 _RESEMBLANCE = (0.55, 0.9)
 """The similarity of an object to its surround from which a score falls, and at which it is 0."""
-_SURROUND = 8
-"""The width of that surround, in thumbnail pixels."""
-_IN_SIGHT = 0.5
-"""The share of a hull that a view must have in its frame, and not hidden, to be expected to show it."""
-_CROPPING = (0.2, 0.42)
-"""The mean `cropping` from which a score falls, and at which it is 0."""
-_FLATNESS = (0.75, 0.95)
-"""The flatness from which a score falls, and at which it is 0."""
-_HOPELESS = 0.25
-"""A score under which flatness is not worth measuring."""
-_DUPLICATE_IOU = 0.75
+_CROPPING = 0.42
+"""The `cropping` at which a score is 0. It falls from half of that."""
+_QUALITY_POWER = 1.5
+"""The power of its proposals' quality that weights an object's score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +63,10 @@ def scored(candidate: Candidate, thumbnails: Thumbnails) -> Scored:
     - framing and solidity, which are 0 for what runs out of the frames and for what is flat
     """
     masks, rig = candidate.masks, thumbnails.rig
-    carving = carved(grid_around(candidate.hull, _VOXELS), rig.only(masks), masks, candidate.occluded, tight=True)
-    sample = candidate.hull.points[:: len(candidate.hull.points) // 200 + 1]
+    carving = carved(grid_around(candidate.hull, 2 * VOXELS), rig.only(masks), masks, candidate.occluded, tight=True)
+    sample = candidate.hull.points[:: len(candidate.hull.points) // POINTS + 1]
     clear = {view: ~candidate.occluded.get(view, np.zeros((c.height, c.width), bool)) for view, c in rig.items()}
-    expected = [
-        view for view in rig if Projection.of(rig[view], sample, 0).lookup(clear[view], False).mean() > _IN_SIGHT
-    ]
+    expected = [view for view in rig if Projection.of(rig[view], sample, 0).lookup(clear[view], False).mean() > 0.5]
     looks = np.array([thumbnails.describe(view, mask) for view, mask in masks.items()])
     # A sliver that shows past an occluder says little.
     weights = np.sqrt([area(mask) for mask in masks.values()]) if candidate.occluded else np.ones(len(masks))
@@ -84,20 +75,25 @@ def scored(candidate: Candidate, thumbnails: Thumbnails) -> Scored:
     around = np.array([thumbnails.describe(view, _surround(mask) & clear[view]) for view, mask in masks.items()])
     terms = {
         "edge": float(np.interp((looks * around).sum(axis=1).mean(), _RESEMBLANCE, (1, 0))),
-        "consistency": float(np.exp(-np.mean(misfits) * _STRICTNESS / max(len(masks) - 1.5, 1.5))),
+        "consistency": float(np.exp(-np.mean(misfits) * _STRICTNESS / max(len(masks) - 1, 2))),
         "presence": len(masks) / len({*masks, *expected}),
-        "quality": float(np.average([candidate.quality[view] for view in masks], weights=weights)) ** 1.5,
+        "quality": float(np.average([candidate.quality[view] for view in masks], weights=weights)) ** _QUALITY_POWER,
         "likeness": max(float(np.average(looks @ looks.T, weights=pairs)), 0),
-        "framing": float(np.interp(np.mean([cropping(mask) for mask in masks.values()]), _CROPPING, (1, 0))),
+        "framing": framing(float(np.mean([cropping(mask) for mask in masks.values()]))),
     }
-    if np.prod(list(terms.values())) > _HOPELESS:
-        terms["solidity"] = float(np.interp(flatness(rig, masks), _FLATNESS, (1, 0)))
+    if np.prod(list(terms.values())) > LEAST_SCORE:  # flatness is slow to measure
+        terms["solidity"] = float(np.interp(flatness(rig, masks), FLATNESS, (1, 0)))
     filled = float(np.mean([mask.mean() for mask in masks.values()]))
     return Scored(candidate, float(np.prod(list(terms.values()))), unit(looks.sum(axis=0)), filled, terms)
 
 
+def framing(cropped: float) -> float:
+    """From 1 for what lies within the frame to 0 for a wall or a floor, by its `cropping`."""
+    return float(np.interp(cropped, (_CROPPING / 2, _CROPPING), (1, 0)))
+
+
 def _surround(mask: Bools) -> Bools:
-    outer, inner = (cv2.dilate(mask.view(np.uint8), np.ones((2 * r + 1,) * 2, np.uint8)) for r in (_SURROUND + 3, 3))
+    outer, inner = (cv2.dilate(mask.view(np.uint8), np.ones((2 * r + 1,) * 2, np.uint8)) for r in (3 * RING, RING))
     return outer > inner
 
 
@@ -118,6 +114,6 @@ def distinct(objects: Iterable[Scored | None]) -> list[Scored]:
             np.mean([iou(m, other.masks[v]) if v in other.masks else 0 for v, m in this.masks.items()])
             for other in kept
         )
-        if all(overlap < _DUPLICATE_IOU for overlap in overlaps):
+        if all(overlap < MOSTLY for overlap in overlaps):
             kept.append(this)
     return kept

@@ -13,7 +13,7 @@ from rigmatte.core.frame import Frame
 from rigmatte.core.masks import dilated
 from rigmatte.core.rig import Rig
 from rigmatte.core.voxels import Projection, Volume
-from rigmatte.detection.capture_volume import capture_volume
+from rigmatte.detection.capture_volume import STRAYS, capture_volume
 from rigmatte.detection.colour_proposals import ColourProposer
 from rigmatte.detection.grouping import (
     Group,
@@ -35,9 +35,9 @@ from rigmatte.parallel import by_name
 from rigmatte.segmentation.visual_hull import forgiveness
 
 MOST_SUBJECTS = 12
-LEAST_SCORE = 0.3
-"""Under this score an object is too doubtful to be tracked or to join what the user points at."""
-_SEEDS = 12
+"""How many subjects are found without hints. A search starts from a seed for each."""
+_UNCHANGED = 0.1
+"""The share of the usual change from a clean plate under which that plate must show the subject."""
 
 
 class Proposer(Protocol):
@@ -73,7 +73,7 @@ class Search:
         self._changed = {view: mask for view, mask in differences.items() if mask is not None}
         # One that matches its whole plate, while the others do not match theirs, shows the subject too.
         usual = np.median([mask.mean() for mask in self._changed.values()]) if self._changed else 0
-        self._changed = {view: mask for view, mask in self._changed.items() if mask.mean() >= usual / 10}
+        self._changed = {view: mask for view, mask in self._changed.items() if mask.mean() >= _UNCHANGED * usual}
         if model:
             seen = by_name(lambda view: encoded(model, frame, view, regions[view]), regions)
             self.proposer: Proposer = ModelProposer(frame, thumbnails, seen, self._changed)
@@ -92,10 +92,10 @@ class Search:
         chosen = [group for group in groups[:1] if is_convincing(group)]
         promising = any(may_be_peer(group, chosen[0], self.rig) for group in groups[1:]) if chosen else False
         while promising:
-            before = sum(map(len, chosen))
+            before = len(chosen)
             for group in groups_of(self.within({}, chosen), self.rig):
                 chosen = with_peer(chosen, group, self.rig)[:MOST_SUBJECTS]
-            promising = before < sum(map(len, chosen)) and len(chosen) < MOST_SUBJECTS
+            promising = before < len(chosen) < MOST_SUBJECTS
         return chosen
 
     def seeds(self, cones: Mapping[str, Bools], known: Sequence[Group] = ()) -> tuple[list[Seed], Admits]:
@@ -117,8 +117,8 @@ class Search:
             return admitted
 
         places = self._volume.points[self._evidence.in_room(self._volume.points)]
-        bounds = places if len(places) > 20 else self._volume.points
-        return propose_seeds(self.proposer.thumbnails, bounds, admits, _SEEDS), admits
+        bounds = places if len(places) > STRAYS else self._volume.points
+        return propose_seeds(self.proposer.thumbnails, bounds, admits, MOST_SUBJECTS), admits
 
     def within(self, cones: Mapping[str, Bools], known: Sequence[Group] = ()) -> list[Scored]:
         """The objects inside every mask of `cones`, apart from the subjects that are `known`."""

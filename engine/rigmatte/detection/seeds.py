@@ -10,15 +10,16 @@ from rigmatte.arrays import Array, Bools, Doubles
 from rigmatte.core.voxels import Grid
 from rigmatte.detection.thumbnails import Thumbnails
 from rigmatte.parallel import each
+from rigmatte.segmentation.tolerances import RING, SIZE_PREFERENCE, VOXELS
 
 _CELL = 2
 """Pixels to a cell of the integral histograms."""
-_SCANS = ((120_000, 1.1), (40_000, 1.1), (12_000, 1.1), (5000, 1.4), (5000, 2.4))
-"""For each size of ball: how many voxels cover the capture volume, and the ball's radius in voxels."""
-_SIZE_PREFERENCE = 0.15
-"""The power of its radius that weights a ball's score, since a small patch agrees by chance more easily."""
-_SPACING = 1.5
-"""The least distance between seeds of like size, in sums of their radii."""
+_SIZES = 5
+"""How many sizes of ball are tried. Each has a third of the voxels of the one before, and is a voxel in radius."""
+_SURROUND = (1.5, 3.5)
+"""The ring that a ball is contrasted with, in its radii. Seeds of like size lie as far apart as their rings begin."""
+_RARE = 0.01
+"""The share of a histogram under which a colour says little."""
 
 Admits = Callable[[Doubles], Bools]
 """Says which world points (N, 3) may belong to a subject."""
@@ -41,21 +42,21 @@ def propose_seeds(thumbnails: Thumbnails, volume: Doubles, admits: Admits, most:
     # Along the volume's own axes, so that turning the world turns the voxels with it.
     axes = np.linalg.eigh(np.cov(cameras[0].rotation @ volume.T))[1].T @ cameras[0].rotation
 
-    def scan(count: int, span: float) -> Array:
-        grid = Grid.around(volume, axes, 0.02 * size, count)
+    def scan(level: int) -> Array:
+        grid = Grid.around(volume, axes, 0, _SIZES * VOXELS // 3**level)
         centres = grid.centres()
-        centres, radius = centres[admits(centres)], span * grid.step
+        centres, radius = centres[admits(centres)], grid.step
         discs = [np.column_stack([c.project(centres), radius * c.pixels_per_unit(centres)]) for c in cameras]
-        scores = _saliency(np.stack(discs, 1) / _CELL, tables, sizes) * (radius / size) ** _SIZE_PREFERENCE
+        scores = _saliency(np.stack(discs, 1) / _CELL, tables, sizes) * (radius / size) ** (2 * SIZE_PREFERENCE)
         return np.column_stack([centres, np.full(len(centres), radius), scores])
 
-    balls = np.concatenate(each(scan, *zip(*_SCANS, strict=True)))
-    balls = balls[balls[:, 4] > 0]
+    balls = np.concatenate(each(scan, range(_SIZES)))
+    balls = balls[balls[:, -1] > 0]
     seeds: list[Seed] = []
     while len(balls) and len(seeds) < most:
-        best = balls[np.argmax(balls[:, 4])]
-        seeds.append(Seed(best[:3], best[3], best[4]))
-        apart = np.linalg.norm(balls[:, :3] - best[:3], axis=1) > _SPACING * (balls[:, 3] + best[3])
+        best = balls[np.argmax(balls[:, -1])]
+        seeds.append(Seed(best[:3], best[3], best[-1]))
+        apart = np.linalg.norm(balls[:, :3] - best[:3], axis=1) > _SURROUND[0] * (balls[:, 3] + best[3])
         balls = balls[apart | (balls[:, 3] > 2 * best[3])]
     return seeds
 
@@ -93,23 +94,25 @@ def _saliency(discs: Array, tables: Array, sizes: Array) -> Array:
     views, size = len(tables), tables.shape[3]
     scores = np.zeros(len(discs))
     inside, around = np.empty((views, size), np.float32), np.empty((views, size), np.float32)
-    gap, total, seen = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(views, np.bool_)
+    gap, total, seen = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(views, np.int32)
     for ball in range(len(discs)):
-        total[:] = 0
+        count = 0
+        for k in range(size):
+            total[k] = 0
         for v in range(views):
-            x, y, radius = discs[ball, v, 0], discs[ball, v, 1], max(discs[ball, v, 2], 1.3)
+            x, y, radius = discs[ball, v, 0], discs[ball, v, 1], max(discs[ball, v, 2], 1.0)
             width, height = sizes[v, 0], sizes[v, 1]
             seen[v] = 0 <= x < width and 0 <= y < height
             if seen[v]:
-                inner = np.float32(1 / _square(tables[v], width, height, x, y, 0.8 * radius, inside[v]))
-                ring = _square(tables[v], width, height, x, y, 3.5 * radius + 8, around[v])
-                ring -= _square(tables[v], width, height, x, y, 1.5 * radius + 1, gap)
+                count += 1
+                inner = np.float32(1 / _square(tables[v], width, height, x, y, radius, inside[v]))
+                ring = _square(tables[v], width, height, x, y, _SURROUND[1] * radius + 2 * RING, around[v])
+                ring -= _square(tables[v], width, height, x, y, _SURROUND[0] * radius + 1, gap)
                 outer = np.float32(1 / max(ring, 1))
                 for k in range(size):
                     inside[v, k] *= inner
                     around[v, k] = max(around[v, k] - gap[k], np.float32(0)) * outer
                     total[k] += inside[v, k]
-        count = seen.sum()
         if count < 2:
             continue
         mean, worst, share = 0.0, 1.0, np.float32(1 / (count - 1))
@@ -118,8 +121,8 @@ def _saliency(discs: Array, tables: Array, sizes: Array) -> Array:
                 score = np.float32(0)
                 for k in range(size):
                     others = (total[k] - inside[v, k]) * share
-                    score += inside[v, k] * (others - around[v, k]) / (others + around[v, k] + np.float32(0.01))
-                mean += score / count
+                    score += inside[v, k] * (others - around[v, k]) / (others + around[v, k] + np.float32(_RARE))
+                mean += float(score) / count
                 worst = min(worst, float(score))
         scores[ball] = (mean + worst) / 2 * count / views
     return scores

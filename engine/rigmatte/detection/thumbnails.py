@@ -11,10 +11,15 @@ from rigmatte.core.colour_codes import Codebook, colour_features, sample
 from rigmatte.core.frame import Frame
 from rigmatte.core.regions import cut_out
 from rigmatte.core.rig import Rig
+from rigmatte.models.sam import TOKEN
 from rigmatte.parallel import by_name
+from rigmatte.segmentation.colour_histograms import SAMPLES
 
-_CODES, _SAMPLES = 48, 8000
-_CELL = 8
+_CODES = 48
+"""Colours in the codebook."""
+REDUCTION = 2
+"""Pixels of a region to one of its thumbnail, along each side."""
+_CELL = TOKEN // REDUCTION
 """Thumbnail pixels to one feature vector, which is one of SAM's tokens."""
 
 
@@ -33,9 +38,12 @@ class Thumbnails:
 
     @staticmethod
     def of(frame: Frame, regions: Rig) -> "Thumbnails":
-        rig = Rig((view, region.resized(region.width // 2, region.height // 2)) for view, region in regions.items())
+        rig = Rig(
+            (view, region.resized(region.width // REDUCTION, region.height // REDUCTION))
+            for view, region in regions.items()
+        )
         colours = by_name(lambda v: colour_features(cut_out(frame.image(v, regions[v]), regions[v], rig[v])), rig)
-        book = Codebook.learn(sample(list(colours.values()), _SAMPLES, np.random.default_rng(0)), _CODES)
+        book = Codebook.learn(sample(list(colours.values()), 3 * SAMPLES, np.random.default_rng(0)), _CODES)
         return Thumbnails(rig, colours, by_name(lambda view: book.encode(colours[view]), rig), book, {})
 
     def with_tokens(self, tokens: Mapping[str, Floats]) -> "Thumbnails":

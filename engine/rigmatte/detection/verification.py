@@ -12,12 +12,11 @@ from rigmatte.core.voxels import Grid, Volume
 from rigmatte.detection.association import Match
 from rigmatte.detection.proposals import Proposals
 from rigmatte.detection.thumbnails import Thumbnails, unit
+from rigmatte.segmentation.tolerances import MARGIN, VOXELS
 from rigmatte.segmentation.visual_hull import OthersHull, carved, forgiveness, grid_around
 
-VOXELS = 25_000
 _SHORTLIST = 4
-_LEAST_FIT = 0.5
-"""The fit to the other views' hull, from 0 to 1, under which a view is left without a mask."""
+"""How many proposals of a view are tried against the other views' hull."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,9 @@ def first_candidate(
         / rig[view].pixels_per_unit(match.centre)
         for view, mask in masks.items()
     ]
-    grid = Grid.around(match.centre[None], next(iter(rig.values())).rotation, 1.2 * np.nanmedian(reaches), VOXELS // 2)
+    grid = Grid.around(
+        match.centre[None], next(iter(rig.values())).rotation, (1 + 2 * MARGIN) * np.nanmedian(reaches), VOXELS // 2
+    )
     hull = carved(grid, rig.only(masks), masks, occluded).volume(forgiveness(len(masks)))
     quality = {view: pools[view].quality[index] for view, index in match.chosen.items()}
     return Candidate(hull, masks, quality, occluded) if hull else None
@@ -85,8 +86,8 @@ def _best_fit(pool: Proposals, others: OthersHull, look: Floats, occluded: Bools
     shared = pool.overlaps(others.silhouette)
     inside, merit = shared / pool.areas, np.sqrt(pool.quality * (pool.looks @ look).clip(0))
     shortlist = np.argsort(-(inside**2) * np.sqrt(shared) * merit, kind="stable")[:_SHORTLIST]
-    shortlist = shortlist[inside[shortlist] > _LEAST_FIT]
+    shortlist = shortlist[inside[shortlist] > 0.5]
     masks = pool.masks[shortlist] if occluded is None else pool.masks[shortlist] | occluded
     fits = inside[shortlist] * [others.support(mask) for mask in masks]
     best = (fits**2 * merit[shortlist]).argmax() if len(fits) else None
-    return int(shortlist[best]) if best is not None and fits[best] > _LEAST_FIT else None
+    return int(shortlist[best]) if best is not None and fits[best] > 0.5 else None

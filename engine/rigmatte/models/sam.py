@@ -17,8 +17,10 @@ REVISION = "de431c4043854a71d8101e17995dfe596bf101a5"
 """Pinned, so that a job's pixels stay the same and weights that have been downloaded need no network."""
 OUTSIDE, INSIDE, TOP_LEFT, BOTTOM_RIGHT, PADDING = range(5)
 """The labels of a prompt's points."""
-STRIDE = 4
-"""Pixels of the picture to one logit."""
+STRIDE, TOKEN = 4, 16
+"""Pixels of the picture to one logit, and to one token."""
+ANSWERS = 4
+"""Masks for each prompt."""
 
 _TRAINED_TOKENS = 64
 """The side of the pictures that SAM was trained on, in tokens."""

@@ -18,12 +18,12 @@ _PRIOR = 40.0
 """The weight of a local histogram's prior, in pixels."""
 SIGMA = 1.5
 """The standard deviation of the Gaussian over which a background's counts are pooled, in cells."""
-_UNSEEN = 0.05
-"""The share of every histogram that is uniform, for colours that it has not seen."""
+UNSEEN = 0.07
+"""The share of a histogram that is taken from a more general one, for colours that it has not seen."""
 _SHADED = 0.4
 """The share of a background's histogram that is of its colours in shadow. A subject's has half as much."""
-_DEEPEST = 0.3
-"""The lightness of the deepest shadow, as a share of that in full light."""
+_DEEPEST, _SHADE = 0.3, 0.06
+"""The lightness of the deepest shadow, and the step to the next, as shares of that in full light."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Coded:
         inside = [features[view][mask] for view, mask in masks.items() if mask.any()]
         pools: Sequence[Sequence[Floats]] = (list(features.values()), inside)
         book = Codebook.learn(np.vstack([sample(pool, SAMPLES, random) for pool in pools if pool]), _CODES)
-        shaded = book.encode(np.array([darkened(book.centres, gain) for gain in np.arange(_DEEPEST, 1, 1 / 16)]))
+        shaded = book.encode(np.array([darkened(book.centres, gain) for gain in np.arange(_DEEPEST, 1, _SHADE)]))
         return Coded(book, by_name(lambda view: book.encode(features[view]), features), book.blur[shaded].mean(axis=0))
 
     def counts(self, view: str, weights: Array, crop: tuple[slice, slice] = np.s_[:, :]) -> Floats:
@@ -62,7 +62,7 @@ class Coded:
         """
         codes, (rows, columns, size) = self.codes[view][crop], background.shape
         front, back = (
-            histogram @ ((1 - share) * self.book.blur + share * self.shadow) + np.float32(_UNSEEN / size)
+            histogram @ ((1 - share) * self.book.blur + share * self.shadow) + np.float32(UNSEEN / size)
             for histogram, share in ((subject, _SHADED / 2), (background, _SHADED))
         )
         y, x = ((np.arange(side, dtype=np.float32) + 0.5) / CELL - 0.5 for side in codes.shape)
@@ -82,7 +82,7 @@ def local_shares(counts: Floats, prior: Floats, sigma: float) -> Floats:
     """A histogram for each cell, from the counts within a Gaussian of `sigma` cells, or where they are few, `prior`."""
     rows, columns, size = counts.shape
     gaps = ((np.arange(n)[:, None] - np.arange(n)) / sigma for n in (rows, columns))
-    down, across = ((np.exp(-0.5 * gap**2) * (np.abs(gap) < 4)).astype(np.float32) for gap in gaps)
+    down, across = ((np.exp(-0.5 * gap**2) * (np.abs(gap) < 3)).astype(np.float32) for gap in gaps)
     pooled = across @ (down @ counts.reshape(rows, -1)).reshape(rows, columns, size)
     return (pooled + np.float32(_PRIOR) * prior) / (pooled.sum(axis=2, keepdims=True) + np.float32(_PRIOR))
 

@@ -22,12 +22,11 @@ from rigmatte.segmentation.colour_models import brightness, features_of
 from rigmatte.segmentation.colour_rounds import REACH, Crop, refined
 from rigmatte.segmentation.hint_prompts import obeyed
 from rigmatte.segmentation.occlusion import hidden_by
+from rigmatte.segmentation.tolerances import ROUNDS
 from rigmatte.segmentation.voxel_vote import VoxelVote
 
 _COARSEST, _FINEST = 20_000, 120_000
 """The pixels in a crop at the first levels, which look for missed parts, and at the last. A grid has twice as many."""
-_GROWING_LEVELS = 3
-"""How many of those first levels there are. Each crops the views anew."""
 
 
 def segment_by_colour(
@@ -47,7 +46,7 @@ def segment_by_colour(
     # A hull that other views have settled has no parts left to find.
     settled = bool(subject.appearance) and views.keys().isdisjoint(subject.masks)
     appearance = subject.appearance if settled else {}
-    for pixels in (_COARSEST,) * (0 if settled else _GROWING_LEVELS) + (2 * _COARSEST, _FINEST):
+    for pixels in (_COARSEST,) * (0 if settled else ROUNDS + 1) + (2 * _COARSEST, _FINEST):
         crops, levels = _crops(frame, subject, rivals, hints, clean, pixels, appearance.get("levels"))
         if not crops:
             break

@@ -14,15 +14,15 @@ from rigmatte.arrays import Array, Bools, Doubles, Floats
 from rigmatte.core.camera import Camera
 from rigmatte.core.colour_codes import TOE, colour_features
 from rigmatte.parallel import by_name
-from rigmatte.segmentation.colour_histograms import CELL, SIGMA, Coded, background_shares, local_shares, shares
+from rigmatte.segmentation.colour_histograms import CELL, SIGMA, UNSEEN, Coded, background_shares, local_shares, shares
 
 _NOVELTY = 0.5
 """How much more common a colour is beside a mask than further out, as a log-ratio, before it is novel. At
 twice that it is wholly so."""
-_ANYWHERE = 0.1
-"""The share of a subject's local histogram that is of its colours anywhere."""
-_EVENNESS = 0.7
-"""The share of the differences in the subject's brightness between views that is taken out, as a power."""
+_EVENNESS, _MOST_GAIN = 0.7, 16
+"""The power of the ratio between views' brightness that is taken out, and the greatest such ratio."""
+WINDOW = 5
+"""The side of the square over which features and log-odds are smoothed, in pixels."""
 
 
 def brightness(image: Floats, mask: Bools) -> float:
@@ -36,11 +36,13 @@ def features_of(image: Floats, white: float, relative_brightness: float) -> dict
     `colours` (height, width, 3) are the pixels' own. `textures` (height, width, 5) are the neighbourhood's colour, and
     its contrast at two scales. Medians keep those from crossing an edge.
     """
-    colours = colour_features(image / np.float32(white * np.clip(relative_brightness, 1 / 16, 16) ** _EVENNESS))
+    colours = colour_features(
+        image / np.float32(white * np.clip(relative_brightness, 1 / _MOST_GAIN, _MOST_GAIN) ** _EVENNESS)
+    )
     lightness = np.ascontiguousarray(colours[..., 0])
     fine, coarse = (cv2.GaussianBlur(lightness, (0, 0), sigma) for sigma in (1, 2))
     bands = [np.sqrt(np.abs(band) / (2 * (coarse + TOE))) for band in (lightness - fine, fine - coarse)]
-    return {"colours": colours, "textures": np.dstack([cv2.medianBlur(layer, 5) for layer in (colours, *bands)])}
+    return {"colours": colours, "textures": np.dstack([cv2.medianBlur(layer, WINDOW) for layer in (colours, *bands)])}
 
 
 def novelty(colours: Coded, view: str, distance: Floats, width: float) -> Floats:
@@ -88,7 +90,7 @@ def appearance_odds(
         front = overall
         if view in incidences:
             others = (incidences[view].T @ (pooled - lifted[view])).clip(0).reshape(counts[view].shape)
-            front = (1 - _ANYWHERE) * local_shares(others, overall, SIGMA / 2) + _ANYWHERE * overall
+            front = (1 - UNSEEN) * local_shares(others, overall, SIGMA / 2) + UNSEEN * overall
         return channel.log_ratio(view, front, background_shares(channel.counts(view, background[view])))
 
     return by_name(odds, subject)

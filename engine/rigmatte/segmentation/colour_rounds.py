@@ -17,8 +17,9 @@ from rigmatte.core.masks import signed_distance, touching
 from rigmatte.core.segmentation import SURE
 from rigmatte.core.voxels import Volume
 from rigmatte.parallel import by_name, each
-from rigmatte.segmentation.colour_histograms import SAMPLES, Coded
-from rigmatte.segmentation.colour_models import appearance_odds, incidence, novelty
+from rigmatte.segmentation.colour_histograms import CELL, SAMPLES, Coded
+from rigmatte.segmentation.colour_models import WINDOW, appearance_odds, incidence, novelty
+from rigmatte.segmentation.tolerances import ROUNDS
 from rigmatte.segmentation.voxel_vote import LIMIT, VoxelVote
 
 REACH = 24
@@ -28,17 +29,11 @@ SMOOTHNESS = 5.0
 NEAR_WEIGHT = 0.15
 """How much a pixel that the subject may yet reach counts as background, against one that it cannot."""
 _HULL_WEIGHT = 1.6
-"""The weight of the other views' log-odds against a pixel."""
-_AGREED = 0.4
-"""Their log-odds from which they no longer count against it."""
-_INTERIOR = 2.0
-"""The log-odds that a pixel gains if its ray passes through the interior of the other views' hull."""
+"""The weight of the other views' log-odds against a pixel, and the log-odds for one in their hull's interior."""
+AGREED = 0.4
+"""The log-odds from which other views no longer count against a pixel, and from which it joins a growing part."""
 _DEPTH = 0.35
-"""How deep that interior lies, in roots of a mask's area over the number of views: few views' hull bulges more."""
-_BAND = 16
-"""The width of the band around a mask in which missed parts are looked for, in pixels."""
-_ROUNDS = 2
-"""Rounds in each level."""
+"""How deep that lies, in roots of a mask's area over the number of views: few views' hull bulges more."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,17 +71,17 @@ def refined(
     masks = {view: crop.start for view, crop in crops.items()}
     names = next(iter(crops.values())).features
     channels = {name: Coded.of({view: crop.features[name] for view, crop in crops.items()}, masks) for name in names}
-    jitter = REACH / 4 / np.median([crop.region.pixels_per_unit(hull.centre) for crop in crops.values()])
+    jitter = CELL / 2 / np.median([crop.region.pixels_per_unit(hull.centre) for crop in crops.values()])
 
     def voted(odds: Mapping[str, Array]) -> tuple[Volume, dict[str, Floats]]:
         volume = vote.cast({**fixed, **{view: odds[view] * ~crops[view].hidden for view in odds}}, hull.points)
-        unchecked = {view: np.full(mask.shape, _AGREED, np.float32) for view, mask in masks.items()}
+        unchecked = {view: np.full(mask.shape, AGREED, np.float32) for view, mask in masks.items()}
         return volume or hull, unchecked | by_name(vote.from_others, (v for v in crops if v in vote.projections))
 
     def learned() -> dict[str, Floats]:
         def weights(view: str) -> tuple[Floats, Floats]:
             distance = distances[view]
-            novel = novelty(channels["colours"], view, distance, _BAND) if growing else np.float32(0)
+            novel = novelty(channels["colours"], view, distance, 2 / 3 * REACH) if growing else np.float32(0)
             return (distance > 1) + novel, (distance < -1) * np.clip(-allowed[view], NEAR_WEIGHT, 1) * (1 - novel)
 
         pairs = by_name(weights, crops)
@@ -100,10 +95,10 @@ def refined(
 
     def segmented(view: str) -> Bools:
         crop, distance = crops[view], distances[view]
-        total = odds[view].clip(-1.5 * LIMIT, 1.5 * LIMIT) + _HULL_WEIGHT * np.minimum(allowed[view] - _AGREED, 0)
+        total = odds[view].clip(-SMOOTHNESS, SMOOTHNESS) + _HULL_WEIGHT * np.minimum(allowed[view] - AGREED, 0)
         if view in vote.projections:
             size = np.count_nonzero(masks[view]) ** 0.5 / float(crop.region.pixels_per_unit(hull.centre))
-            total += np.float32(_INTERIOR) * vote.interior(view, _DEPTH * size / len(vote.projections))
+            total += np.float32(_HULL_WEIGHT) * vote.interior(view, _DEPTH * size / len(vote.projections))
         ruled_out = (distance < -REACH) | (allowed[view] < 0.5 - LIMIT) | crop.hidden
         decided = np.where(crop.forced, crop.forced, np.where(ruled_out, -1, distance > REACH))
         mask = cut(np.where(decided, SURE * decided, total), crop.features["colours"], decided == 0, SMOOTHNESS)
@@ -111,9 +106,9 @@ def refined(
 
     # At first, each view allows what lies within half its reach.
     allowed = voted({view: (signed_distance(mask) + REACH / 2) / 2 for view, mask in masks.items() if mask.any()})[1]
-    for _ in range(_ROUNDS):
+    for _ in range(ROUNDS):
         distances = dict(zip(masks, each(signed_distance, masks.values()), strict=True))
         odds = learned()
-        hull, allowed = voted({view: cv2.blur(odds[view].clip(-LIMIT, LIMIT), (5, 5)) for view in crops})
+        hull, allowed = voted({view: cv2.blur(odds[view].clip(-LIMIT, LIMIT), (WINDOW, WINDOW)) for view in crops})
         masks = by_name(segmented, crops)
     return hull, masks

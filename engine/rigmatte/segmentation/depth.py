@@ -15,13 +15,9 @@ from rigmatte.core.surface import LEVEL, smooth_field
 from rigmatte.core.voxels import Volume
 
 _RAYS_PER_VOXEL = 2
-"""Along each side of the picture. Pixels between the rays are interpolated."""
+"""Rays to a voxel along each side of the picture, and samples to a voxel along each ray."""
 _MOST_RAYS = 384
-"""Along the longer side of the subject's box."""
-_STEP = 0.5
-"""Voxels between the samples along a ray."""
-_FILL_BLUR = 2.0
-"""The standard deviation, in rays, of the blur on depth that is carried beyond the hull."""
+"""Rays along the longer side of the subject's box."""
 
 
 def depth_map(hull: Volume, camera: Camera, alpha: Floats) -> Floats:
@@ -60,7 +56,7 @@ def _filled_depth(hull: Volume, camera: Camera) -> Floats:
     if missed.all():
         return np.full_like(depth, max((hull.centre - camera.position) @ camera.rotation[2], grid.step))
     nearest = depth[tuple(ndimage.distance_transform_edt(missed, return_distances=False, return_indices=True))]
-    return np.where(missed, cv2.GaussianBlur(nearest, (0, 0), _FILL_BLUR), depth)
+    return np.where(missed, cv2.GaussianBlur(nearest, (0, 0), _RAYS_PER_VOXEL), depth)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -68,7 +64,7 @@ def _first_hits(field: Floats, start: Doubles, rays: Doubles) -> Doubles:
     """How far each unit ray (N, 3) runs from `start` until the field rises to its level, or 0. All is in voxels."""
     lengths = np.zeros(len(rays))
     for n, ray in enumerate(rays):
-        near, far = _STEP, np.inf
+        near, far = (1 / _RAYS_PER_VOXEL), np.inf
         for axis in range(3):
             pace = ray[axis] if ray[axis] else 1e-30
             one, other = -start[axis] / pace, (field.shape[axis] - 1 - start[axis]) / pace
@@ -77,9 +73,9 @@ def _first_hits(field: Floats, start: Doubles, rays: Doubles) -> Doubles:
         while near < far:
             value = _trilinear(field, start[0] + near * ray[0], start[1] + near * ray[1], start[2] + near * ray[2])
             if value >= LEVEL:
-                lengths[n] = near - _STEP * (value - LEVEL) / (value - before)
+                lengths[n] = near - (1 / _RAYS_PER_VOXEL) * (value - LEVEL) / (value - before)
                 break
-            near, before = near + _STEP, value
+            near, before = near + (1 / _RAYS_PER_VOXEL), value
     return lengths
 
 

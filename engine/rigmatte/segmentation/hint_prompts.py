@@ -9,15 +9,14 @@ import numpy as np
 from rigmatte.arrays import Bools, Bytes, Floats
 from rigmatte.core.camera import Camera
 from rigmatte.core.evidence import Click, Evidence, Rectangle, ViewHints
+from rigmatte.core.frame import OVERVIEW_PIXELS
 from rigmatte.core.masks import bounds, components, innermost, signed_distance
 from rigmatte.core.regions import resampled, transferred, whole_view
 from rigmatte.core.rig import Rig
 from rigmatte.core.segmentation import SURE, Subject
 from rigmatte.core.trimap import BACKGROUND, FOREGROUND, UNKNOWN, labelled
+from rigmatte.segmentation.tolerances import MARGIN, MOSTLY
 
-_BOX_SLACK = 0.04
-"""How much too tight a user's box may be, as a share of its size."""
-_TERRITORY_PIXELS = 100_000
 _STROKE_POINTS = 3
 """How many strokes of each colour become points."""
 
@@ -53,9 +52,9 @@ def left_free(hints: ViewHints, camera: Camera, region: Camera) -> Bools:
     free = np.ones((region.height, region.width), bool)
     if hints.box:
         low, high = transferred(np.reshape(hints.box, (2, 2)), camera, region)
-        free &= (np.abs(region.pixel_centres() - (low + high) / 2) < (0.5 + _BOX_SLACK) * (high - low) + 1).all(axis=2)
+        free &= (np.abs(region.pixel_centres() - (low + high) / 2) < (1 + MARGIN) / 2 * (high - low) + 1).all(axis=2)
     if (labels := hints.constraints) is not None:
-        free &= resampled(labels != BACKGROUND, camera, region) > 0.25
+        free &= resampled(labels != BACKGROUND, camera, region) > 1 - MOSTLY
     return free
 
 
@@ -81,7 +80,7 @@ def hints_for(evidence: Evidence, subject: Subject, rivals: Sequence[Subject], r
     rivals = [rival for rival in rivals if rival.name not in evidence.hints]
     hints = dict(evidence.hints.get("", {}))
     for view, said in hints.items() if rivals else ():
-        small = whole_view(rig[view], _TERRITORY_PIXELS)
+        small = whole_view(rig[view], OVERVIEW_PIXELS)
         shown = (
             s.masks[view].inside(small) if view in s.masks else s.hull.silhouette(small) for s in (subject, *rivals)
         )

@@ -20,15 +20,15 @@ from rigmatte.segmentation.hint_prompts import box_in, clicks_in, obeyed
 from rigmatte.segmentation.occlusion import hidden_by
 from rigmatte.segmentation.prompting import Guidance, clicked, prompted, without_blobs
 from rigmatte.segmentation.regions_of_interest import box_of
+from rigmatte.segmentation.tolerances import ROUNDS
 from rigmatte.segmentation.visual_hull import Carving, OthersHull, carved, forgiveness, grid_around
 
-_PIXELS = (200_000, 380_000)
-"""The fewest and the most pixels at which a crop is encoded. Several subjects share the most."""
+_PIXELS = 380_000
+"""The most pixels at which a crop is encoded. The fewest are half that. Several subjects each get fewer."""
 _ENLARGEMENT = 2.5
 """The most that a crop's area is enlarged."""
-_SQUARENESS = 0.5
 _VOXELS = 150_000
-_ROUNDS = 2
+"""Voxels in the hull's grid."""
 _HIDDEN = 0.06
 """The share of the other views' silhouettes that a mask must leave unexplained for its view to be taken as occluded."""
 
@@ -50,9 +50,9 @@ def segment_with_model(
     def encode(view: str) -> Encoded | None:
         if not (box := box_of(subject, view, frame.rig[view])):
             return None
-        most = _PIXELS[1] / (1 + len(rivals)) ** 0.5
-        pixels = min(max(_ENLARGEMENT * (box[2] - box[0]) * (box[3] - box[1]), _PIXELS[0]), most)
-        return encoded(model, frame, view, region_of(frame.rig[view], box, pixels, _SQUARENESS))
+        fewest, most = _PIXELS / 2 / (1 + len(rivals)), _PIXELS / (1 + len(rivals)) ** 0.5
+        pixels = np.clip(_ENLARGEMENT * (box[2] - box[0]) * (box[3] - box[1]), fewest, most)
+        return encoded(model, frame, view, region_of(frame.rig[view], box, pixels, 0.5))
 
     seen = {view: crop for view, crop in by_name(encode, views).items() if crop}
     rasters = Rig({view: mask.region for view, mask in subject.masks.items()} | {v: c.raster for v, c in seen.items()})
@@ -98,7 +98,7 @@ def segment_with_model(
         shows = (answer > 0).any() and (view in hints or belief[answer > 0].mean() > 0)
         return (answer, guidance) if shows else None
 
-    for _ in range(_ROUNDS):
+    for _ in range(ROUNDS):
         results = {view: result for view, result in by_name(solve, seen).items() if result}
         odds = {view: answer for view, (answer, _) in results.items()}
         for view in seen:

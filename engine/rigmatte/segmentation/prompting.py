@@ -11,6 +11,8 @@ from rigmatte.core.evidence import Click, Rectangle
 from rigmatte.core.masks import area, bounds, components, dilated, innermost, opened, touching
 from rigmatte.core.segmentation import SURE
 from rigmatte.models.prompts import Encoded, Prompt
+from rigmatte.models.sam import ANSWERS
+from rigmatte.segmentation.tolerances import RING, ROUNDS
 from rigmatte.segmentation.visual_hull import OthersHull
 
 _QUALITY_COST = 0.08
@@ -18,20 +20,17 @@ _QUALITY_COST = 0.08
 _BELIEF_COST = 0.5
 """What a pixel costs whose label the subject's appearance flatly contradicts, in pixels that the hull rules out."""
 _TIE = 0.012
-"""Answers whose costs differ by less are averaged."""
+"""Answers whose costs differ by less, in areas of the subject, are averaged."""
 _LEAST_FAULT = 0.002
 """The smallest blob or missing part that is worth a prompt, in areas of the subject."""
 _THICKNESS = 0.012
 """The least radius of such a fault, in roots of that area."""
 _GIVEN_QUALITY = 1.3
-"""Another tool's mask counts for more than any answer, so that it stands unless the other views object."""
-_CLICK_REACH = 0.5
-"""The belief against a click that a pixel may have and still change with it."""
-_RETRIES = 2
-_UNLIKE = -0.3
-"""The belief under which a part of a mask is questioned."""
+"""The quality of another tool's mask. It is above any answer's, so that it stands unless the other views object."""
 _ALIKE = 0.15
 """The mean belief from which a part is missing. The other views also need whatever stands in front of the subject."""
+_NEEDED = 0.03
+"""The pixels of other views that only a pixel's ray explains, on average nearby, from which they need it."""
 _POINTS = 4
 """How many points on the subject join its box in a second prompt."""
 
@@ -84,8 +83,8 @@ def prompted(seen: Encoded, guidance: Guidance, earlier: Floats | None) -> Float
         prompts = [Prompt(box), Prompt(box, points)]
         answers += zip(*seen.ask(prompts), strict=True)
     best, cost = _best(answers, guidance)
-    doubted = (guidance.ruled_out > 0) | (guidance.belief < _UNLIKE)
-    for _ in range(_RETRIES):
+    doubted = (guidance.ruled_out > 0) | (guidance.belief < -2 * _ALIKE)
+    for _ in range(ROUNDS):
         blobs, parts = _faults((best > 0) & doubted, guidance), _missing(best > 0, guidance)
         faults = [(*innermost(fault), inside) for found, inside in ((blobs, False), (parts, True)) for fault in found]
         if not faults:
@@ -96,9 +95,9 @@ def prompted(seen: Encoded, guidance: Guidance, earlier: Floats | None) -> Float
         alone = [Prompt(bounds(part), [(*innermost(part), True)]) for part in parts]
         odds, quality = seen.ask([Prompt(whole, clicks), *alone])
         before = cost
-        best, cost = _best([*answers, *zip(odds[:4], quality[:4], strict=True)], guidance)
-        for start in range(4, len(odds), 4):
-            joined = [(np.maximum(best, odds[i]), (3 + quality[i]) / 4) for i in range(start, start + 4)]
+        best, cost = _best([*answers, *zip(odds[:ANSWERS], quality[:ANSWERS], strict=True)], guidance)
+        for start in range(ANSWERS, len(odds), ANSWERS):
+            joined = [(np.maximum(best, odds[i]), 1 - (1 - quality[i]) / 3) for i in range(start, start + ANSWERS)]
             best, cost = _best([(best, 1.0), *joined], guidance, 0)
         answers = [(best, 1.0)]
         if cost > before - _TIE:
@@ -119,9 +118,9 @@ def clicked(seen: Encoded, odds: Floats, guidance: Guidance) -> Floats:
         answers = seen.ask([Prompt(box, [(x, y, inside)]), Prompt(None, [(x, y, True)])])[0]
         sign = 1 if inside else -1
         # Each offer is positive where it would change the mask. The last is what was no surer than the clicked pixel.
-        offers = [*(sign * answers[:4]), *answers[4:], sign * odds - sign * odds[at] + 1]
+        offers = [*(sign * answers[:ANSWERS]), *answers[ANSWERS:], sign * odds - sign * odds[at] + 1]
         regions = [touching((offer > 0) & (mask != inside), _dot(mask.shape, at)) for offer in offers]
-        merit = sign * (guidance.belief - guidance.ruled_out) + _CLICK_REACH - np.abs(odds) / SURE
+        merit = sign * (guidance.belief - guidance.ruled_out) + 0.5 - np.abs(odds) / SURE
         best = max(
             range(len(offers)), key=lambda index: merit[regions[index]].sum() if regions[index].any() else -np.inf
         )
@@ -175,7 +174,7 @@ def _missing(mask: Bools, guidance: Guidance) -> list[Bools]:
     """Parts that the other views need, or that look like the subject and lie where it may be."""
     wanted = (guidance.belief > 0) & guidance.reference
     if guidance.others:
-        needed = cv2.blur(guidance.others.needed(mask | guidance.occluded), (7, 7)) > 0.03
+        needed = cv2.blur(guidance.others.needed(mask | guidance.occluded), (2 * RING - 1,) * 2) > _NEEDED
         wanted = guidance.others.silhouette & (
             guidance.belief > np.where(needed, 0, np.where(guidance.reference, 0.5, 1))
         )

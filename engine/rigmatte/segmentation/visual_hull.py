@@ -11,14 +11,13 @@ from rigmatte.core.camera import Camera
 from rigmatte.core.rig import Rig
 from rigmatte.core.segmentation import Subject
 from rigmatte.core.voxels import Grid, Projection, Volume
+from rigmatte.models.sam import STRIDE
+from rigmatte.segmentation.tolerances import MARGIN, WHOLLY
 
-_LEAST_SUPPORT = 2
-"""How many masks a voxel must lie in. One alone does not fix its depth."""
 _FINE_VOXELS, _FINE_VIEWS = 800_000, 24
-_SOUND = 0.9
-"""The share of the masks that a hull must explain."""
-_SUPPORT_SHARE = 0.35
-"""The least share of the views with a mask whose mask a voxel must lie in."""
+"""The voxels of a hull for output, and the most views that carve it."""
+_QUORUM = 4
+"""How many views outvote one."""
 
 
 class Carving:
@@ -64,7 +63,7 @@ class Carving:
         """The voxels (N,) that at most `forgiven` views rule out, by all masks or by all but one view's."""
         tally = self._tally - self._votes[without] if without in self._votes else self._tally
         voters = len(self._votes) - (without in self._votes)
-        least = max(min(_LEAST_SUPPORT, voters), round(_SUPPORT_SHARE * voters), 1)
+        least = max(min(2, voters), round(voters / 3), 1)  # one mask alone does not fix a voxel's depth
         return (tally < 256 * (forgiven + 1)) & (tally.astype(np.uint8) >= least)
 
     def allowed(self, view: str, forgiven: int = 0) -> Bools:
@@ -83,7 +82,7 @@ class Carving:
     def solid(self) -> Volume | None:
         """The tightest hull that still explains the masks: it forgives a view only if it must."""
         strict = self.hull()
-        sound = self.masks and np.mean(list(self.explained(strict).values())) > _SOUND
+        sound = self.masks and np.mean(list(self.explained(strict).values())) > WHOLLY
         return self.volume(0 if sound else forgiveness(len(self.masks) + 1))
 
     def explained(self, occupied: Array, parts: Mapping[str, Bools] | None = None) -> dict[str, float]:
@@ -103,14 +102,15 @@ class OthersHull:
         self.silhouette = self._projection.covered(self._voxels)
         cells = [carving.cells(other, self._voxels) for other in carving.masks if other != view]
         self._cells = np.array(cells, np.int32).reshape(len(cells), len(self._voxels))
+        self._size = int(self._cells.max(initial=0)) + 1
 
     def support(self, mask: Bools) -> float:
         """The share of the hull's silhouettes in the other views that is left once a mask has carved it."""
-        return 1 - float(_lost(self._cells, self._kept(mask))[0].mean()) if len(self._cells) else 1.0
+        return 1 - float(_lost(self._cells, self._size, self._kept(mask))[0].mean()) if len(self._cells) else 1.0
 
     def needed(self, mask: Bools) -> Floats:
         """For each pixel outside a mask, how many pixels of other views only voxels on its ray can explain."""
-        weights = _lost(self._cells, self._kept(mask))[1]
+        weights = _lost(self._cells, self._size, self._kept(mask))[1]
         pixels, (height, width) = self._projection.pixels[self._voxels], self._projection.shape
         return np.bincount(pixels + 1, weights, height * width + 1)[1:].reshape(height, width).astype(np.float32)
 
@@ -119,21 +119,23 @@ class OthersHull:
 
 
 @numba.njit(cache=True, nogil=True)
-def _lost(cells: Array, kept: Bools) -> tuple[Array, Array]:
-    """For `cells` (views, voxels): the share of each view's cells that no kept voxel falls in, and for each voxel, its
-    part of those cells, which the voxels in each share equally."""
+def _lost(cells: Array, size: int, kept: Bools) -> tuple[Array, Array]:
+    """For `cells` (views, voxels), which are under `size`: the share of each view's cells that no kept voxel falls in,
+    and for each voxel, its part of those cells, which the voxels in each share equally."""
     shares, weights = np.zeros(len(cells)), np.zeros(len(kept))
-    for view in range(len(cells) if len(kept) else 0):
-        row = cells[view]
-        counts, held = np.zeros(row.max() + 2, np.int32), np.zeros(row.max() + 2, np.bool_)
+    for view in range(len(cells)):
+        counts, held = np.zeros(size + 1), np.zeros(size + 1)  # the last is for voxels outside the mask
         for voxel in range(len(kept)):
-            counts[row[voxel]] += 1
-            held[row[voxel]] |= kept[voxel]
-        counts[-1], held[-1] = 0, True
-        shares[view] = ((counts > 0) & ~held).sum() / max((counts > 0).sum(), 1)
+            counts[cells[view, voxel]] += 1
+            held[cells[view, voxel]] += kept[voxel]
+        shown = lost = 0
+        for cell in range(size):
+            shown += counts[cell] > 0
+            lost += counts[cell] > 0 and held[cell] == 0
+        shares[view] = lost / shown if shown else 0
         for voxel in range(len(kept)):
-            if not held[row[voxel]]:
-                weights[voxel] += 1 / counts[row[voxel]]
+            if cells[view, voxel] >= 0 and held[cells[view, voxel]] == 0:
+                weights[voxel] += 1 / counts[cells[view, voxel]]
     return shares, weights
 
 
@@ -153,22 +155,23 @@ def carved(
 
 def forgiveness(views: int) -> int:
     """How many of that many views may be wrong about a voxel without harm."""
-    return (views - 1) // 4
+    return (views - 1) // _QUORUM
 
 
 def grid_around(hull: Volume, voxels: int) -> Grid:
     """A grid along the hull's principal axes, with room for it to grow."""
     centred = (hull.points - hull.centre) @ hull.grid.axes.T
     axes = np.linalg.eigh(centred.T @ centred)[1].T @ hull.grid.axes
-    return Grid.around(hull.points, axes, 0.2 * hull.size + hull.grid.step, voxels)
+    return Grid.around(hull.points, axes, 2 * MARGIN * hull.size + hull.grid.step, voxels)
 
 
 def fine_hull(subject: Subject) -> Volume:
     """A subject's hull for output: on a fine grid, and without the slack that keeps thin parts while it is sought."""
     regions = {view: mask.region for view, mask in subject.masks.items() if view not in subject.outliers}
-    rig = Rig((view, region.resized(3 * region.width, 3 * region.height)) for view, region in regions.items()).spread(
-        _FINE_VIEWS
-    )
+    rig = Rig(
+        (view, region.resized(2 * STRIDE * region.width, 2 * STRIDE * region.height))
+        for view, region in regions.items()
+    ).spread(_FINE_VIEWS)
     masks, occluded = (
         {v: each[v].inside(rig[v]) for v in rig if v in each} for each in (subject.masks, subject.occluded)
     )

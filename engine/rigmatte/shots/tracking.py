@@ -12,7 +12,7 @@ from rigmatte.core.segmentation import Mask, Subject
 from rigmatte.core.voxels import Volume
 from rigmatte.detection.identity import affinity, assigned
 from rigmatte.detection.thumbnails import unit
-from rigmatte.detection.verification import VOXELS
+from rigmatte.segmentation.tolerances import VOXELS
 
 _COVERED = 0.95
 """The share of some subjects' masks that others must hold to stand in for them."""
