@@ -38,10 +38,10 @@ class Mask:
 class Subject:
     """One object's visual `hull`, and in each view that shows it, its mask and the region where it is `occluded`.
 
-    `descriptor` is a unit vector of its appearance. `score`, from 0 to 1, says how surely it is an object. `outliers`
-    are the views whose cameras disagree with the rest, and which had no say in the hull. `appearance` is the classifier
-    that segmentation fitted, with which it can segment further views. `cameras` are those of the whole views in
-    which its masks are crops.
+    `descriptor` is a unit vector of its appearance. `score`, from 0 to 1, says how surely it is an object, and `fit` is
+    the factor of that for how well its first masks fitted the cameras. `outliers` are the views whose cameras disagree
+    with the rest, and which had no say in the hull. `appearance` is the classifier that segmentation fitted, with which
+    it can segment further views. `cameras` are those of the whole views in which its masks are crops.
     """
 
     name: str
@@ -53,6 +53,7 @@ class Subject:
     outliers: tuple[str, ...] = ()
     appearance: dict[str, Floats] = field(default_factory=dict)
     cameras: dict[str, Camera] = field(default_factory=dict)
+    fit: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,6 +78,7 @@ def subject_of(search: Search, name: str, group: Group) -> Subject:
         {view: Mask.hard(search.rig[view], mask) for view, mask in masks.items()},
         descriptor_of(search.proposer.thumbnails, masks),
         group[0].score,
+        fit=group[0].terms["consistency"] * group[0].terms["presence"],
     )
 
 

@@ -19,6 +19,8 @@ _BOX_FILLED = 0.75
 """The share of a box's width and height that the matte should reach."""
 _SURE_SUBJECT = 0.45
 """The detection score under which all of a subject's mattes are doubted."""
+_FITS = 0.87
+"""The `Subject.fit` under which a camera may be wrong. Masks are later made to agree, which would hide that."""
 _MISLEADING = 8
 """More than one view in this many that disagrees for no known reason may have misled the rest."""
 
@@ -32,10 +34,15 @@ def frame_doubts(frame: Frame, evidence: Evidence, segmentation: Segmentation) -
     found = (
         *_of_plates(frame),
         *_of_subjects(evidence, subjects),
-        *_of_views(frame.rig, segmentation),
+        *_of_views(frame.rig, segmentation, bool(evidence.hints)),
         *_of_boxes(frame.rig, evidence, subjects),
     )
     return [Doubt(view, None, reason, severity) for view, reason, severity in found]
+
+
+def fits_poorly(segmentation: Segmentation) -> bool:
+    """Whether no subject's first masks fitted the cameras as those of a sound rig do."""
+    return max((subject.fit for subject in segmentation.subjects), default=1) < _FITS
 
 
 def _of_plates(frame: Frame) -> Iterator[_Found]:
@@ -58,20 +65,22 @@ def _of_subjects(evidence: Evidence, subjects: list[Subject]) -> Iterator[_Found
     for name in sorted(wanted - {subject.name for subject in subjects}):
         yield None, f"The subject {name} was not found. If it is there, click on it in one view.", 0.8
     for subject in subjects:
-        if subject.score < _SURE_SUBJECT and not evidence.hints:
+        if subject.score < _SURE_SUBJECT and not evidence.hints and not subject.outliers:
             advice = "A box in one view would settle it."
             yield None, f"The views agree only weakly on what {subject.name} is. {advice}", 0.5
 
 
-def _of_views(rig: Rig, segmentation: Segmentation) -> Iterator[_Found]:
+def _of_views(rig: Rig, segmentation: Segmentation, hinted: bool) -> Iterator[_Found]:
     outliers = {view: subject for subject in segmentation.subjects for view in subject.outliers}
     low = disagreeing(segmentation.consistency)
     faults = {view: fault_of(outliers[view], rig, view) for view in segmentation.consistency if view in outliers}
     explained = {view for view, fault in faults.items() if is_certain(fault, outliers[view], rig, view)}
     sharply = [view for view in low if segmentation.consistency[view] < DISAGREES and view not in explained]
+    advice = "so the wrong thing may have been matted in all. Run `rigmatte check`."
     if len(sharply) * _MISLEADING > len(rig):
-        advice = "so the wrong thing may have been matted in all. Run `rigmatte check`."
         yield None, f"Nothing explains why {', '.join(sharply)} and the other views disagree, {advice}", 0.6
+    elif not (hinted or explained) and fits_poorly(segmentation):
+        yield None, f"The views' outlines of the subject fit the cameras poorly, {advice}", 0.6
     for view, value in segmentation.consistency.items():
         if view in faults:
             yield view, f"It had no say in the other mattes, since {faults[view].reason}. Run `rigmatte check`.", 0.8

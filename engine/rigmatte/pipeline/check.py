@@ -12,6 +12,7 @@ from rigmatte.core.frame import Frame
 from rigmatte.core.segmentation import Segmentation
 from rigmatte.diagnostics import sync
 from rigmatte.diagnostics.camera_faults import fault_of, is_certain
+from rigmatte.diagnostics.frame_doubts import fits_poorly
 from rigmatte.diagnostics.outlier_views import FEWEST_VIEWS
 from rigmatte.diagnostics.silhouette_consistency import DISAGREES, disagreeing
 from rigmatte.errors import InputError, NoSharedVolumeError, explaining
@@ -91,7 +92,13 @@ def check(job: Job | Location, *, threads: int | None = None, progress: Listener
         labels = [(f"{verdict.view}: {verdict.state}", verdict.ok) for verdict in verdicts.values()]
         write_picture(picture, overlay.drawn(shown.frame, labels, hulls))
     whole.report(1, "done")
-    return Checked(list(verdicts.values()), picture, opened.shot.warnings)
+    warnings = list(opened.shot.warnings)
+    if all(verdict.ok for verdict in verdicts.values()) and all(fits_poorly(s.segmentation) for s in samples):
+        warnings.append(
+            "No one view stands out, but their outlines fit the cameras poorly. Two plates may be swapped, or the "
+            "calibration coarse. Look at the picture."
+        )
+    return Checked(list(verdicts.values()), picture, warnings)
 
 
 def _samples(opened: OpenJob, progress: Progress) -> list[_Sample]:
