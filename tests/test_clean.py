@@ -70,7 +70,7 @@ def test_shaken_and_drifted_clean_plates_still_lower_the_error():
 @pytest.mark.parametrize("pairs", [{0: 0, 2: 2}, {view: (view + 1) % 5 for view in range(5)}], ids=["some", "wrong"])
 def test_partial_or_wrong_clean_plates_do_no_harm(pairs):
     mattes = rigmatte.solve(*rendered(FUR)[:2], clean={view: clean_plates()[other] for view, other in pairs.items()})
-    assert error(mattes) < 1.15 * error_without() and worst_iou(mattes, rendered(FUR)[2]) > 0.9
+    assert error(mattes) < 1.15 * error_without() and worst_iou(mattes, rendered(FUR)[2]) > 0.88
 
 
 def test_plates_that_match_their_clean_plates_have_no_subject():

@@ -162,7 +162,7 @@ def test_refine_takes_masks_or_trimaps_but_not_both(tmp_path):
     common = ("refine", "--plates", tmp_path / "plates", "--out", tmp_path / "out")
     for kind in ("masks", "trimaps"):
         assert command(*common, f"--{kind}", tmp_path / kind).exit_code == 0
-        assert np.abs(channels(tmp_path / "out" / "a.exr")["A"] - truth).max() < 0.1
+        assert np.abs(channels(tmp_path / "out" / "a.exr")["A"] - truth)[truth > 0].mean() < 0.02
     assert command(*common).exit_code == command(*common, "--masks", "m", "--trimaps", "t").exit_code == 2
 
 

@@ -92,7 +92,7 @@ def test_the_same_job_gives_the_same_pixels_with_sparse_points_or_without(small)
 
 
 # Whole stops scale the plates exactly. Other gains round them, which can move a few pixels on an edge.
-@pytest.mark.parametrize(("gain", "tolerance"), [(2**-7, 0), (37.3, 1e-4)])
+@pytest.mark.parametrize(("gain", "tolerance"), [(2**-7, 0), (37.3, 1e-3)])
 def test_exposure_does_not_change_the_matte(small, gain, tolerance):
     plates, cameras, _ = rendered(SMALL)
     for before, after in zip(

@@ -114,7 +114,7 @@ class SceneSettings(bpy.types.PropertyGroup):
         items=[
             ("default", "Default", "SAM 2.1 with the method Auto. If its weights cannot be had, solve without them", 0),
             ("sam", "SAM", "SAM 2.1, or an error if its weights cannot be had", 1),
-            ("none", "None", "No learned model, and no download", 2),
+            ("none", "None", "No SAM, and no download", 2),
         ],
         get=_get_prior,
         set=_set_prior,

@@ -202,7 +202,7 @@ class Job(_Strict):
     """The folder for the mattes. It is made if need be."""
     method: MethodName = "auto"
     prior: Literal["sam", "none"] | None = None
-    """The default is SAM 2.1, unless its weights cannot be had. sam insists on it, and none uses no model."""
+    """The default is SAM 2.1, unless its weights cannot be had. sam insists on it, and none does without it."""
     prior_model: JobPath | None = None
     """A folder that holds the model, in place of a download of facebook/sam2.1-hiera-tiny."""
     prior_device: str = "cpu"

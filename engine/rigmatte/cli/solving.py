@@ -25,7 +25,7 @@ Prior = Annotated[
     Literal["sam", "none"] | None,
     typer.Option(
         help="The default is SAM 2.1 on ONNX Runtime, unless its weights cannot be had. "
-        "sam insists on it, and none uses no model."
+        "sam insists on it, and none does without it."
     ),
 ]
 PriorDevice = Annotated[

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from threading import Lock
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from rigmatte.core.rig import Rig
 
 OVERVIEW_PIXELS = 170_000
 """The size at which whole plates are searched and compared."""
-_HELD_PIXELS = 36_000_000
-"""How many pixels of full-size plates a frame keeps, at 12 bytes each. Others are read again when they are needed."""
+_HELD_PIXELS = 26_000_000
+"""How many pixels of full-size plates a frame keeps, at 12 bytes each. Others last only while a caller holds them."""
 _HELD_RESULTS = 64
 """How many derived results, such as embeddings, a frame keeps."""
 
@@ -43,7 +44,8 @@ class Frame:
 
     def __init__(self, rig: Rig, read: Callable[[str], Floats]) -> None:
         self.rig, self._read = rig, read
-        self._plates: dict[str, Floats] = {}
+        self._plates: WeakValueDictionary[str, Floats] = WeakValueDictionary()
+        self._held: list[Floats] = []
         self._overviews: dict[str, Overview] = {}
         self._locks: dict[str, Lock] = defaultdict(Lock)
         self._derived: dict[Hashable, Any] = {}
@@ -57,17 +59,16 @@ class Frame:
     def plate(self, view: str) -> Floats:
         """A view's linear plate at full size. Callers must not change it."""
         with self._locks[view]:
-            if view in self._plates:
-                return self._plates[view]
-            plate = self._read(view)
+            if (plate := self._plates.get(view)) is not None:
+                return plate
+            plate = self._plates[view] = self._read(view)
             if view not in self._overviews:
                 camera, white = whole_view(self.rig[view], OVERVIEW_PIXELS), white_level([plate])
                 self._overviews[view] = Overview(
                     camera, normalised(cut_out(plate, self.rig[view], camera), white), white
                 )
-            held = sum(other.size for other in list(self._plates.values()))
-            if held + plate.size <= 3 * _HELD_PIXELS or not held:
-                self._plates[view] = plate
+            if sum(other.size for other in (*self._held, plate)) <= 3 * _HELD_PIXELS:
+                self._held.append(plate)
             return plate
 
     def overview(self, view: str) -> Overview:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rigmatte.arrays import Bools
+from rigmatte.arrays import Bools, Floats
 from rigmatte.core.masks import area, bounds, dilated, share
 from rigmatte.core.rig import Rig
 from rigmatte.detection.ground_plane import flatness
@@ -94,7 +94,7 @@ def without_supports(objects: Sequence[Scored], rig: Rig) -> list[Scored]:
         part = max(
             (this for this in smaller if touches(this, [whole])), key=lambda this: this.area * this.score, default=None
         )
-        return part is not None and _is_support(whole, [part], rig)
+        return part is not None and (_is_support(whole, [part], rig) or _lies_around(whole, part, rig))
 
     return [
         this
@@ -151,9 +151,18 @@ def _stacked(one: Group, other: Group, rig: Rig) -> bool:
 
 def _rise(one: Group, other: Group, rig: Rig) -> float:
     """From 0 for groups at one height to 1 for one right above the other."""
-    up = -np.mean([camera.rotation[1] for camera in rig.values()], axis=0)
     offset = np.subtract(*(np.mean([this.hull.centre for this in group], axis=0) for group in (one, other)))
-    return float(abs(unit(offset) @ unit(up)))
+    return float(abs(unit(offset) @ _up(rig)))
+
+
+def _lies_around(this: Scored, part: Scored, rig: Rig) -> bool:
+    """Whether an object surrounds a surer one from below without holding it, as bedding does, however uneven."""
+    below = (this.hull.centre - part.hull.centre) @ _up(rig) < 0
+    return bool(below) and this.score < part.score and _covered(part, this.masks) < PARTLY and _surrounds(this, [part])
+
+
+def _up(rig: Rig) -> Floats:
+    return unit(-np.mean([camera.rotation[1] for camera in rig.values()], axis=0))
 
 
 def _surrounds(this: Scored, group: Group) -> bool:

@@ -11,11 +11,11 @@ from rigmatte.arrays import Bools, Doubles
 from rigmatte.core.colour_codes import clusters
 from rigmatte.core.evidence import ViewHints
 from rigmatte.core.frame import OVERVIEW_PIXELS, Frame
-from rigmatte.core.masks import area, bounds, components, dilated, innermost, opened, share
+from rigmatte.core.masks import area, bounds, components, dilated, innermost, opened, share, signed_distance
 from rigmatte.core.regions import box_around, region_of, resampled
 from rigmatte.core.voxels import Volume
 from rigmatte.detection.association import associate, enclosing, leftover
-from rigmatte.detection.grouping import groups_of, size_of
+from rigmatte.detection.grouping import groups_of, size_of, union
 from rigmatte.detection.proposals import Proposals, cropping
 from rigmatte.detection.scoring import Scored, distinct, framing, scored
 from rigmatte.detection.seeds import Admits, Seed
@@ -25,10 +25,19 @@ from rigmatte.models.prompts import Encoded, Prompt, encoded
 from rigmatte.parallel import by_name, each
 from rigmatte.segmentation.appearance import belief_map, fit_appearance
 from rigmatte.segmentation.hint_prompts import box_in, clicks_in, obeyed, outer_box
-from rigmatte.segmentation.tolerances import LEAST_SCORE, MARGIN, MOSTLY, PARTLY, PEER_SIZE, ROUNDS, SIZE_PREFERENCE
+from rigmatte.segmentation.tolerances import (
+    LEAST_SCORE,
+    MARGIN,
+    MOSTLY,
+    PARTLY,
+    PEER_SIZE,
+    RING,
+    ROUNDS,
+    SIZE_PREFERENCE,
+)
 
-_CLUSTERS = 7
-"""How many points, beside the seeds, prompt each view."""
+_CLUSTERS, _NEIGHBOURS = 7, 4
+"""How many points, beside the seeds, prompt each view: anywhere, and then around the best objects."""
 _COMPLETED = 7
 """How many of the best objects prompt every view with their box. Twice as many matches are verified first."""
 _KIND_RIDGE = 30.0
@@ -66,7 +75,7 @@ class ModelProposer:
                 points = points[~occluded[view][tuple(points.astype(int).T[::-1])]]
             covered = occluded.get(view, np.zeros(self.thumbnails.codes[view].shape, bool))
             covered = dilated(covered, 2) | ~alike[view] if peer else covered
-            points = np.vstack([points, self._cluster_points(view, covered)])
+            points = np.vstack([points, self._cluster_points(view, covered, _CLUSTERS)])
             prompts = [Prompt(clicks=[(x, y, True)]) for x, y in points]
             for region in components(opened(~covered, 1), _COMPLETED // 2) if peer else ():
                 prompts.append(Prompt(bounds(region), [(*innermost(region), True)]))
@@ -148,13 +157,18 @@ class ModelProposer:
         return result if result and (fixed or result.score > _HOPELESS) else None
 
     def _completions(self, view: str, found: Sequence[Scored], groups: Sequence[Sequence[Scored]]) -> list[Prompt]:
-        """Each object's box, and for each group of touching objects, prompts for the whole that they are parts of."""
+        """Each object's box; for each group of touching objects, prompts for the whole that they are parts of; and
+        points around the best group, for parts that nothing has pointed at yet."""
         camera = self._rig[view]
         prompts = [Prompt(box) for this in found if (box := box_around(camera.project(this.hull.points), camera))]
         for group in groups[: _COMPLETED // 2]:
             if len(masks := [this.masks[view] for this in group if view in this.masks]) > 1:
                 clicks = [(x, y, True) for x, y in map(innermost, masks[:3])]
                 prompts += [Prompt(bounds(np.any(masks, axis=0)), clicks), Prompt(None, clicks)]
+        if groups and (best := union(groups[0]).get(view)) is not None:
+            distance = signed_distance(best)
+            around = (distance < 0) & (distance > -RING - area(best) ** 0.5 / 2)
+            prompts += [Prompt(clicks=[(x, y, True)]) for x, y in self._cluster_points(view, ~around, _NEIGHBOURS)]
         return prompts
 
     def _answers(self, view: str, prompts: Sequence[Prompt], occluded: Bools | None = None) -> Proposals:
@@ -169,7 +183,7 @@ class ModelProposer:
         ]
         return Proposals.of(masks[kept], quality[kept], partial(self.thumbnails.describe, view))
 
-    def _cluster_points(self, view: str, covered: Bools) -> Doubles:
+    def _cluster_points(self, view: str, covered: Bools, count: int) -> Doubles:
         """The most typical token of each cluster by features, colour and place, so that plain areas get few points."""
         tokens, colours = self.thumbnails.tokens[view], self.thumbnails.colours[view]
         rows, columns = tokens.shape[:2]
@@ -180,7 +194,7 @@ class ModelProposer:
         free = self._changed.get(view, True) & ~covered
         if (kept := Thumbnails.coverage(free).ravel() > 0.5).any():
             features, places = features[kept], places[kept]
-        nearest = [((features - centre) ** 2).sum(axis=1).argmin() for centre in clusters(features, _CLUSTERS)]
+        nearest = [((features - centre) ** 2).sum(axis=1).argmin() for centre in clusters(features, count)]
         return places[nearest] / (columns, rows) * colours.shape[1::-1]
 
 

@@ -9,7 +9,7 @@ from rigmatte.arrays import Bools, Doubles
 from rigmatte.core.camera import Camera
 from rigmatte.core.evidence import Click, ViewHints
 from rigmatte.core.frame import OVERVIEW_PIXELS
-from rigmatte.core.masks import bounds, iou, share, signed_distance
+from rigmatte.core.masks import bounds, iou, opened, share, signed_distance
 from rigmatte.core.regions import resampled, transferred, whole_view
 from rigmatte.core.rig import Rig
 from rigmatte.core.voxels import Grid, Volume
@@ -122,7 +122,22 @@ def _without(search: Search, camera: Camera, view: str, hints: ViewHints, group:
         this for this in dict.fromkeys([*group, *search.objects]) if not any(_holds(this, view, c) for c in outside)
     ]
     options = [group, [this for this in group if this in pool], *groups_of(pool, search.rig)[:1]]
+    if under := [this for this in search.objects if this not in pool and this.score > LEAST_SCORE]:
+        options.append(_less(group, min(under, key=lambda this: this.area)))
     return max(options, key=lambda option: iou(union(option).get(view, np.zeros_like(mask)), wanted))
+
+
+def _less(group: Group, part: Scored) -> Group:
+    """A group with a part cut out of its objects' masks, for what was only found together with that part."""
+    rest = []
+    for this in group:
+        masks = {
+            view: opened(mask & ~part.masks[view], 1) if view in part.masks else mask
+            for view, mask in this.masks.items()
+        }
+        if all(mask.any() for mask in masks.values()):
+            rest.append(replace(this, candidate=replace(this.candidate, masks=masks)))
+    return rest
 
 
 def _outlined(search: Search, outlines: Mapping[str, Bools]) -> Group:

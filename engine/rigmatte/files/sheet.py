@@ -32,7 +32,7 @@ def sheet_row(label: str, plate: Array, matte: Matte) -> Array:
     cv2.rectangle(whole, (x0, y0), (x1 - 1, y1 - 1), (255, 200, 0))
     trimap, layers = np.dstack([fitted(matte.trimap[crop])] * 3), matte.cropped_layers()
     coverage = _coloured(layers, box) if len(layers) > 1 else np.dstack([fitted(matte.alpha[crop])] * 3)
-    over_grey = _over_grey(matte, crop, _TILE)
+    over_grey = _over_grey(matte, box, _TILE)
     row = np.hstack([centred(tile) for tile in (whole, trimap, np.round(255 * coverage).astype(np.uint8), over_grey)])
     row = np.pad(row, ((22, 0), (0, 0), (0, 0)), constant_values=32)
     for column, title in enumerate((label, "trimap", "matte", "foreground over grey")):
@@ -51,9 +51,7 @@ def _legend(subjects: list[str], width: int) -> Array:
 
 def thumbnail(matte: Matte) -> Array:
     """A small close-up of the foreground over grey; uint8 sRGB."""
-    x0, y0, x1, y1 = _close_up(matte)
-    step = max(max(x1 - x0, y1 - y0) // (2 * max(_THUMBNAIL)), 1)
-    return _over_grey(matte, np.s_[y0:y1:step, x0:x1:step], _THUMBNAIL)
+    return _over_grey(matte, _close_up(matte), _THUMBNAIL)
 
 
 def _close_up(matte: Matte) -> Box:
@@ -62,7 +60,10 @@ def _close_up(matte: Matte) -> Box:
     return bounds(shown, height // 30) if shown.any() else (0, 0, width, height)
 
 
-def _over_grey(matte: Matte, crop: tuple[slice, slice], size: tuple[int, int]) -> Array:
+def _over_grey(matte: Matte, box: Box, size: tuple[int, int]) -> Array:
+    x0, y0, x1, y1 = box
+    step = max(max(x1 - x0, y1 - y0) // (2 * max(size)), 1)
+    crop = np.s_[y0:y1:step, x0:x1:step]
     alpha = matte.alpha[crop][..., None]
     return encoded(fitted(matte.foreground[crop] * alpha + np.float32(_GREY) * (1 - alpha), size))
 

@@ -11,12 +11,13 @@ import numpy as np
 
 from rigmatte.arrays import Array
 from rigmatte.core.exposure import white_level
-from rigmatte.core.masks import bounds, window
-from rigmatte.matting.pixels import despeckled
+from rigmatte.core.masks import bounds, dilated, window
 
 SKIRT = 6
 """How many pixels the edge colour is carried into alpha 0."""
 
+_OPAQUE = 0.9995
+"""The alpha above which a half float stores 1."""
 _GIVE_PLAIN, _GIVE_CLEAN = 12.0, 1.5
 """The weight of the background, against the foreground's 1, in absorbing the compositing residual."""
 
@@ -30,34 +31,56 @@ def unmix(plate: Array, alpha: Array, clean: Array | None = None) -> Array:
     if not alpha.any():
         return result
     crop = window(bounds(alpha > 0, SKIRT + 2))
-    given, alpha = np.asarray(plate[crop], np.float32), np.ascontiguousarray(alpha[crop], np.float32)
-    given = np.where(np.isfinite(given), given, np.float32(0))
-    white = white_level([given])
-    image = despeckled(given, white)
+    given, alpha = plate[crop], np.ascontiguousarray(alpha[crop], np.float32)
+    image = np.nan_to_num(np.array(given, np.float32, order="C"), copy=False, posinf=0, neginf=0)
+    cv2.copyTo(image, (alpha > _OPAQUE).view(np.uint8), result[crop])
+    white = white_level([image])
+    specks, excess = _despeckle(image, white)
     if clean is None:
-        pattern = np.ones_like(image)
+        pattern = np.ones((1, 1, 3), np.float32)
     else:
         pattern = cv2.patchNaNs(clean[crop].astype(np.float32) / white, 0.3).clip(0, 16) + np.float32(0.03)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * SKIRT + 1, 2 * SKIRT + 1))
-    active = cv2.dilate((alpha > 0).view(np.uint8), disc) & (alpha < 1)
-    foreground, _ = _layers(image, alpha, active, pattern, _GIVE_PLAIN if clean is None else _GIVE_CLEAN)
-    # A speck is shared out in its own pixel alone.
-    foreground += (given - image) * cv2.merge([alpha / (alpha * alpha + (1 - alpha) ** 2)] * 3)
+    active = (dilated(alpha > 0, SKIRT) & (alpha <= _OPAQUE)).view(np.uint8)
+    foreground = _layers(image, alpha, active, pattern, _GIVE_PLAIN if clean is None else _GIVE_CLEAN)[0]
+    share = alpha[specks[:2]]  # a speck is shared out in its own pixel alone
+    foreground[specks] += excess * share / (share**2 + (1 - share) ** 2)
     cv2.copyTo(foreground, active, result[crop])
-    cv2.copyTo(given, (alpha > 0.9995).view(np.uint8), result[crop])  # what a half float will store as 1
     return result
 
 
+def _despeckle(image: Array, white: float) -> tuple[tuple[Array, ...], Array]:
+    """Hold each lone value of an image, such as a firefly, to a few times `white` or the level around it, in place.
+
+    Returns the index of those values, and what each lost.
+    """
+    places = np.unravel_index(np.flatnonzero((image > 2 * white) | (image < -2 * white)), image.shape)
+    if not len(places[0]):
+        return places, np.zeros(0, np.float32)
+    level = np.abs(image)
+    limit = 4 * cv2.morphologyEx(level, cv2.MORPH_OPEN, None, level)[places] + np.float32(2 * white)
+    excess = image[places] - (held := image[places].clip(-limit, limit))
+    image[places] = held
+    return places, excess
+
+
 def _layers(image: Array, alpha: Array, active: Array, pattern: Array, give: float) -> tuple[Array, Array]:
-    """The foreground and the light, refined in the `active` pixels from the solution at half the size."""
+    """The foreground and the light, refined in the `active` pixels from the solution at half the size.
+
+    A plain `pattern` is one pixel.
+    """
     height, width = alpha.shape
-    layers = image.copy(), image / pattern
-    if max(height, width) > 4:
+    if max(height, width) <= 4:
+        layers = image.copy(), image / pattern
+    else:
         half = ((width + 1) // 2, (height + 1) // 2)
-        small = [cv2.resize(a, half, interpolation=cv2.INTER_AREA) for a in (image, alpha, active * 255, pattern)]
+        small = [
+            cv2.resize(a, half, interpolation=cv2.INTER_AREA) if a.shape[:2] == alpha.shape else a
+            for a in (image, alpha, active * 255, pattern)
+        ]
         coarse = _layers(small[0], small[1], cv2.dilate(np.sign(small[2]), None, iterations=2), small[3], give)
-        for layer, rough, hidden in zip(layers, coarse, (alpha < 1, alpha > 0), strict=True):
-            cv2.copyTo(cv2.resize(rough, (width, height)), hidden.view(np.uint8), layer)
+        layers = cv2.resize(coarse[0], (width, height)), cv2.resize(coarse[1], (width, height))
+        cv2.copyTo(image, (alpha >= 1).view(np.uint8), layers[0])
+        cv2.copyTo(image if pattern.size == 3 else image / pattern, (alpha <= 0).view(np.uint8), layers[1])
     _relax(image, alpha, active, pattern, give, *layers, 12 if max(height, width) <= 64 else 4)
     return layers
 
@@ -78,9 +101,10 @@ def _relax(
                 n, s = 0.02 + abs(a - alpha[up, x]), 0.02 + abs(a - alpha[down, x])
                 w, e = 0.02 + abs(a - alpha[y, left]), 0.02 + abs(a - alpha[y, right])
                 mean, share = 1 / (n + s + w + e), 1 / (a * a + give * b * b + (n + s + w + e) / 2)
+                behind = pattern[min(y, pattern.shape[0] - 1), min(x, pattern.shape[1] - 1)]
                 for c in range(3):
                     f = n * front[up, x, c] + s * front[down, x, c] + w * front[y, left, c] + e * front[y, right, c]
                     g = n * light[up, x, c] + s * light[down, x, c] + w * light[y, left, c] + e * light[y, right, c]
-                    missing = share * (image[y, x, c] - mean * (a * f + b * g * pattern[y, x, c]))
+                    missing = share * (image[y, x, c] - mean * (a * f + b * g * behind[c]))
                     front[y, x, c] = mean * f + a * missing
-                    light[y, x, c] = mean * g + give * b * missing / pattern[y, x, c]
+                    light[y, x, c] = mean * g + give * b * missing / behind[c]

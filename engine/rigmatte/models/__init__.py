@@ -1,1 +1,1 @@
-"""Learned models, each behind a plain callable. Their libraries are extras, imported only when a job asks."""
+"""SAM 2.1 and the matting network, on ONNX Runtime."""

@@ -8,16 +8,13 @@ from rigmatte.core.exposure import check_plate, normalised, white_level
 from rigmatte.core.mask_values import as_mask, as_trimap
 from rigmatte.core.masks import window
 from rigmatte.core.matte import Matte
-from rigmatte.core.trimap import UNKNOWN, matte_around
+from rigmatte.core.trimap import matte_around
 from rigmatte.errors import InputError
-from rigmatte.matting.alpha import held_to_mask
+from rigmatte.matting.alpha import margin
 from rigmatte.matting.closed_form import solve_alpha
-from rigmatte.matting.edges import fill_in, is_exact, margin, soften
 from rigmatte.matting.foreground import unmix
+from rigmatte.matting.single_view import alpha_from_mask, alpha_from_trimap
 from rigmatte.method import MethodName
-
-_REACH = 0.012
-"""How far a mask's hard outline may move, in roots of its area."""
 
 
 def refine(
@@ -36,9 +33,10 @@ def refine(
     image = normalised(plate, white_level([plate]))
     if mask is not None:
         alpha, labels = _from_mask(image, guide, method)
+    elif method == "auto":
+        alpha, labels = alpha_from_trimap(image, guide), guide
     else:
-        labels = guide
-        alpha = fill_in(image, labels) if method == "auto" else solve_alpha(image, labels)
+        alpha, labels = solve_alpha(image, guide), guide
     return Matte(alpha, unmix(plate, alpha), labels)
 
 
@@ -49,9 +47,6 @@ def _from_mask(image: Array, mask: Array, method: MethodName) -> tuple[Array, Ar
         return from_mask(image, mask)
 
     def softened(box: Box) -> tuple[Array, Array]:
-        crop = image[window(box)], mask[window(box)]
-        alpha, trimap = soften(*crop, exact=is_exact(*crop))
-        held = held_to_mask(alpha, crop[1], _REACH)
-        return held, np.where(np.abs(held - alpha) > 0.01, np.uint8(UNKNOWN), trimap)
+        return alpha_from_mask(image[window(box)], mask[window(box)])
 
     return matte_around(mask, margin(mask), softened)

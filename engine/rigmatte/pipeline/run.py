@@ -78,7 +78,7 @@ def _solve_frame(
 
     def finish(view: str) -> None:
         progress.report(0.7 + 0.3 * len(summaries) / len(plates), "solving alpha")
-        matte, image = matting.matte(view), solved.frame.plate(view)
+        image, matte = solved.frame.plate(view), matting.matte(view)
         results.write(plates[view], matte, image, stamp, hulls)
         if not plates[view].dropped:
             summaries[view] = MatteSummary.of(matte)

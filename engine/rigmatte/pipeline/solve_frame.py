@@ -131,7 +131,7 @@ class Matting:
         names = dict.fromkeys([*self._solved.names, *(subject.name for subject in self._subjects)] or [DEFAULT_NAME])
         empty = Matte.empty(camera.height, camera.width, names)
         constraints = constraints_of(self._solved.evidence, self._subjects, view, camera)
-        alpha, trimap, background = empty.alpha, empty.trimap, None
+        plate, alpha, trimap, background = frame.plate(view), empty.alpha, empty.trimap, None
         if frame.overview(view).blank:
             box = None
         elif self._method != "auto":
@@ -154,7 +154,7 @@ class Matting:
             return replace(empty, depth=np.zeros_like(alpha) if self._depth else None)
         crop = window(box)
         clean = None if background is None else background * np.float32(frame.overview(view).white)
-        empty.foreground[crop] = unmix(frame.plate(view)[crop], alpha[crop], clean)
+        empty.foreground[crop] = unmix(plate[crop], alpha[crop], clean)
         parts = visible_layers(self._subjects, view, camera.cropped(box), alpha[crop]) or {
             next(iter(names)): alpha[crop]
         }

@@ -18,7 +18,7 @@ from rigmatte.parallel import by_name
 from rigmatte.segmentation.appearance import belief_map, fit_appearance
 from rigmatte.segmentation.hint_prompts import box_in, clicks_in, obeyed
 from rigmatte.segmentation.occlusion import hidden_by
-from rigmatte.segmentation.prompting import Guidance, clicked, prompted, without_blobs
+from rigmatte.segmentation.prompting import Guidance, clicked, corroborated, fused, prompted, without_blobs
 from rigmatte.segmentation.regions_of_interest import box_of
 from rigmatte.segmentation.tolerances import ROUNDS
 from rigmatte.segmentation.visual_hull import Carving, OthersHull, carved, forgiveness, grid_around
@@ -57,6 +57,7 @@ def segment_with_model(
     seen = {view: crop for view, crop in by_name(encode, views).items() if crop}
     rasters = Rig({view: mask.region for view, mask in subject.masks.items()} | {v: c.raster for v, c in seen.items()})
     masks = {view: mask.inside(rasters[view]) for view, mask in subject.masks.items()}
+    detected = dict(masks)
     covers = {view: hidden_by(rivals, subject, view, raster) for view, raster in rasters.items()}
     occluded = covers | {view: covers[view] | mask.inside(rasters[view]) for view, mask in subject.occluded.items()}
     tokens = {view: crop.embedding.tokens[0] for view, crop in seen.items()}
@@ -81,6 +82,8 @@ def segment_with_model(
         if reference is None or not reference.any():
             return None
         belief = belief_map(appearance.get(view, appearance[None]), tokens[view], reference.shape)
+        if view in detected and others:
+            belief = corroborated(belief, detected[view], others)
         guidance = Guidance(
             reference,
             belief,
@@ -117,7 +120,8 @@ def segment_with_model(
         answer, guidance = results[view]
         said, region = hints.get(view, ViewHints()), rasters[view]
         if guidance.others and not guidance.box:
-            answer = without_blobs(answer, replace(guidance, ruled_out=_ruled_out(carving, view, guidance.belief)))
+            last = replace(guidance, ruled_out=_ruled_out(carving, view, guidance.belief))
+            answer = without_blobs(fused(answer, last), last)
         answer = clicked(seen[view], answer, guidance)
         if said.mask is not None and guidance.given is not None:
             region = region.resized(STRIDE * region.width, STRIDE * region.height)

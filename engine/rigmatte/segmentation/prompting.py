@@ -31,6 +31,8 @@ _ALIKE = 0.15
 """The mean belief from which a part is missing. The other views also need whatever stands in front of the subject."""
 _NEEDED = 0.03
 """The pixels of other views that only a pixel's ray explains, on average nearby, from which they need it."""
+_DETECTED = 0.35
+"""The belief, from -1 to 1, that a detected mask lends to a needed part, and takes from what is outside it."""
 _POINTS = 4
 """How many points on the subject join its box in a second prompt."""
 
@@ -135,6 +137,27 @@ def _dot(shape: tuple[int, ...], at: tuple[int, int]) -> Bools:
     return dot
 
 
+def fused(odds: Floats, guidance: Guidance) -> Floats:
+    """Log-odds with what the other views add, which settles the parts that SAM is unsure of."""
+    needed = _needed((odds > 0) | guidance.occluded, guidance.others)
+    said = guidance.belief + np.minimum(needed / (2 * _NEEDED), 3) - 2 * guidance.ruled_out
+    return (odds + said * ~guidance.occluded).astype(np.float32)
+
+
+def corroborated(belief: Floats, detected: Bools, others: OthersHull) -> Floats:
+    """A belief that leans to the mask which a view was `detected` with, though inside it only where others need that.
+
+    A part that few views show, such as a face, looks unlike the subject to a classifier that was fitted to the rest.
+    """
+    needed = detected & dilated(_needed(detected & (belief > 0), others) > _NEEDED, RING)
+    return np.where(needed, np.maximum(belief, _DETECTED), np.where(detected, belief, belief - _DETECTED)).clip(-1, 1)
+
+
+def _needed(mask: Bools, others: OthersHull | None) -> Floats:
+    """The pixels of other views that only the rays near each pixel outside a mask explain."""
+    return cv2.blur(others.needed(mask), (2 * RING - 1,) * 2) if others else np.zeros(mask.shape, np.float32)
+
+
 def without_blobs(odds: Floats, guidance: Guidance) -> Floats:
     """Log-odds without the blobs that SAM would not give up."""
     mask = odds > 0
@@ -174,7 +197,7 @@ def _missing(mask: Bools, guidance: Guidance) -> list[Bools]:
     """Parts that the other views need, or that look like the subject and lie where it may be."""
     wanted = (guidance.belief > 0) & guidance.reference
     if guidance.others:
-        needed = cv2.blur(guidance.others.needed(mask | guidance.occluded), (2 * RING - 1,) * 2) > _NEEDED
+        needed = _needed(mask | guidance.occluded, guidance.others) > _NEEDED
         wanted = guidance.others.silhouette & (
             guidance.belief > np.where(needed, 0, np.where(guidance.reference, 0.5, 1))
         )

@@ -12,7 +12,7 @@ from rigmatte.core.segmentation import Mask, Subject
 from rigmatte.core.voxels import Volume
 from rigmatte.detection.identity import affinity, assigned
 from rigmatte.detection.thumbnails import unit
-from rigmatte.segmentation.tolerances import VOXELS
+from rigmatte.segmentation.tolerances import SIZE_SPREAD, VOXELS
 
 _COVERED = 0.95
 """The share of some subjects' masks that others must hold to stand in for them."""
@@ -120,6 +120,12 @@ def joined(one: Subject, other: Subject) -> Subject:
         masks[view] = Mask(region, np.maximum(masks[view].log_odds, other.masks[view].on(region)))
     look = unit(one.hull.size**2 * one.descriptor + other.hull.size**2 * other.descriptor)
     return Subject(one.name, Volume.union([one.hull, other.hull], VOXELS), masks, look, max(one.score, other.score))
+
+
+def falls_short(found: Sequence[Subject], others: Sequence[Subject]) -> bool:
+    """Whether `found` lack one of `others`, take two that touch for one, or are much smaller, as a part is."""
+    own, theirs = (sum(subject.hull.size for subject in subjects) for subjects in (found, others))
+    return len(found) < len(others) or own * np.exp(SIZE_SPREAD) < theirs
 
 
 def covers(subjects: Sequence[Subject], others: Sequence[Subject]) -> bool:

@@ -10,7 +10,7 @@ from rigmatte.detection.detect import detect
 from rigmatte.pipeline.moving.planner import HELD_KEYS, MovingSubjects
 from rigmatte.pipeline.open_job import OpenJob
 from rigmatte.shots.key_frames import bracketing, probes, window
-from rigmatte.shots.tracking import between, covers, joined, linked, named_after
+from rigmatte.shots.tracking import between, covers, falls_short, joined, linked, named_after
 
 
 class FoundSubjects(MovingSubjects):
@@ -43,10 +43,9 @@ class FoundSubjects(MovingSubjects):
         if number in keys:
             return keys[number]
         found, expected = detect(frame, evidence, model).subjects, self.expected(number)
-        if len(found) < len(expected):
-            # The frame missed one, or took two that touch for one.
+        if falls_short(found, expected):
             tracked = detect(frame, replace(evidence, expected=expected), model).subjects
-            if len(tracked) > len(found) and covers(tracked, found):
+            if falls_short(found, tracked) and covers(tracked, found):
                 return tracked
         return named_after(between(keys, number), found, self.names(number))
 

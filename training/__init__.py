@@ -1,0 +1,1 @@
+"""What makes the model files that rigmatte ships. The engine never imports it."""
