@@ -156,9 +156,10 @@ def _rise(one: Group, other: Group, rig: Rig) -> float:
 
 
 def _lies_around(this: Scored, part: Scored, rig: Rig) -> bool:
-    """Whether an object surrounds a surer one from below without holding it, as bedding does, however uneven."""
+    """Whether an object surrounds a much smaller, surer one from below without holding it, as uneven ground does."""
     below = (this.hull.centre - part.hull.centre) @ _up(rig) < 0
-    return bool(below) and this.score < part.score and _covered(part, this.masks) < PARTLY and _surrounds(this, [part])
+    wide = this.area > PEER_SIZE**2 * part.area and this.score < part.score
+    return bool(below) and wide and _covered(part, this.masks) < PARTLY and _surrounds(this, [part])
 
 
 def _up(rig: Rig) -> Floats:

@@ -22,6 +22,8 @@ _NEARBY, _SURROUND = 0.08, 3
 """The width of a pixel's surround in a hard subject, in roots of the mask's area, and the log-odds that it adds."""
 _PLATE_WEIGHT = 4
 """The weight of a clean plate's log-odds against the segmentation's."""
+_SHADOW_TINT, _DARK = 0.2, 0.004
+"""How much a shadow's gain differs between channels, as a logarithm, and the level that is added before a ratio."""
 _THINNEST = (1, 2)
 """The least radius of a part, and of a gap, that a clean plate adds, in reduced pixels."""
 _SIDE = 700
@@ -33,8 +35,10 @@ def with_background(log_odds: Floats, image: Floats, background: Floats) -> Floa
 
     Both pictures are normalised, and the background is NaN where it is unknown.
     """
-    odds = clean_odds(_reduced(image), _reduced(background))
-    parts = np.maximum(cv2.erode(odds, disc(_THINNEST[0])), 0)
+    image, background = _reduced(image), _reduced(background)
+    odds, gains = clean_odds(image, background), np.log((image + _DARK) / (np.nan_to_num(background) + _DARK))
+    shaded = (gains.max(axis=2) < 0) & (np.ptp(gains, axis=2) < _SHADOW_TINT)
+    parts = np.maximum(cv2.erode(odds * ~shaded, disc(_THINNEST[0])), 0)
     gaps = np.minimum(cv2.morphologyEx(odds, cv2.MORPH_CLOSE, disc(_THINNEST[1])), 0)
     # What runs on beyond reach, or does not touch the mask, is another object or a shadow.
     mask = _reduced(log_odds) > 0
