@@ -128,8 +128,9 @@ def with_peer(chosen: Sequence[Group], group: Group, rig: Rig) -> list[Group]:
 
 
 def carries(this: Scored, group: Group, rig: Rig) -> bool:
-    """Whether an object that touches a group is what that stands on."""
-    return _surrounds(this, group) or _is_support(this, group, rig)
+    """Whether an object that touches a group is the table or floor that it stands on."""
+    larger = this.area > np.mean([mask.mean() for mask in union(group).values()])
+    return bool(larger and _surrounds(this, group)) or _is_support(this, group, rig)
 
 
 def may_be_peer(group: Group, first: Group, rig: Rig) -> bool:

@@ -42,7 +42,7 @@ def estimate_alpha(
     - `trust` (height, width) in it runs from 0 to 1. The default, 1, is for a registered clean plate.
     - `rough` says that even a hard outline may be some pixels off, as a painted mask's is.
     """
-    if background is not None:
+    if background is not None and trust is None:  # one that was built from other frames may hold ghosts
         log_odds = with_background(log_odds, image, background)
     guide = (log_odds / (np.abs(log_odds) + HALF_SURE)).astype(np.float32, copy=False)
     if constraints is not None:
