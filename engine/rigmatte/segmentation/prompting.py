@@ -32,7 +32,7 @@ _ALIKE = 0.15
 _NEEDED = 0.03
 """The pixels of other views that only a pixel's ray explains, on average nearby, from which they need it."""
 _DETECTED = 0.35
-"""The belief, from -1 to 1, that a detected mask lends to a needed part, and takes from what is outside it."""
+"""The belief, from -1 to 1, that a detected mask lends to a part that the other views need."""
 _POINTS = 4
 """How many points on the subject join its box in a second prompt."""
 
@@ -145,12 +145,12 @@ def fused(odds: Floats, guidance: Guidance) -> Floats:
 
 
 def corroborated(belief: Floats, detected: Bools, others: OthersHull) -> Floats:
-    """A belief that leans to the mask which a view was `detected` with, though inside it only where others need that.
+    """A belief that accepts the parts of the mask which a view was `detected` with, if the other views need them.
 
     A part that few views show, such as a face, looks unlike the subject to a classifier that was fitted to the rest.
     """
-    needed = detected & dilated(_needed(detected & (belief > 0), others) > _NEEDED, RING)
-    return np.where(needed, np.maximum(belief, _DETECTED), np.where(detected, belief, belief - _DETECTED)).clip(-1, 1)
+    needed = dilated(_needed(detected & (belief > 0), others) > _NEEDED, RING)
+    return np.where(detected & needed, np.maximum(belief, _DETECTED), belief)
 
 
 def _needed(mask: Bools, others: OthersHull | None) -> Floats:
