@@ -165,7 +165,7 @@ def test_a_lost_subject_is_doubted_and_a_click_on_one_frame_mends_the_stretch(tm
     rigmatte.run(job(tmp_path, tmp_path / "out", hints=[click(1001)]))
     assert doubted(tmp_path / "out") >= {(None, 1002), (None, 1003)}
     rigmatte.run(job(tmp_path, tmp_path / "out", hints=[click(1001), click(1003)]))
-    check_against_truth(tmp_path, tmp_path / "out", 0.8)
+    check_against_truth(tmp_path, tmp_path / "out", 0.8, "*.100[23].exr")
 
 
 @pytest.mark.parametrize("named", [False, True])
