@@ -27,7 +27,7 @@ _THICKNESS = 0.012
 """The least radius of such a fault, in roots of that area."""
 _GIVEN_QUALITY = 1.3
 """The quality of another tool's mask. It is above any answer's, so that it stands unless the other views object."""
-_ALIKE = 0.15
+_ALIKE = 0.22
 """The mean belief from which a part is missing. The other views also need whatever stands in front of the subject."""
 _NEEDED = 0.03
 """The pixels of other views that only a pixel's ray explains, on average nearby, from which they need it."""
