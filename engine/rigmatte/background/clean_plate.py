@@ -15,7 +15,7 @@ from rigmatte.core.regions import cut_out, resampled
 from rigmatte.core.segmentation import Subject
 from rigmatte.parallel import by_name
 
-_DARK = np.float32(0.004)
+DARK = np.float32(0.004)
 """Added before a ratio is taken, so that noise in dark pixels does not dominate it."""
 _DARKEST = 0.03
 """A clean plate that is darker than this share of its plate is a failed render."""
@@ -29,7 +29,7 @@ _SPREAD = 0.17
 def exposure_gain(image: Array, clean: Array) -> Floats:
     """The gains (3,) that match a normalised clean plate's exposure to `image`'s. NaN pixels are ignored."""
     stride = max(int(image[..., 0].size ** 0.5) // 100, 1)
-    ratios = np.log((image[::stride, ::stride] + _DARK) / (clean[::stride, ::stride] + _DARK)).reshape(-1, 3)
+    ratios = np.log((image[::stride, ::stride] + DARK) / (clean[::stride, ::stride] + DARK)).reshape(-1, 3)
     ratios = ratios[np.isfinite(ratios[:, 0])]
     if not len(ratios):
         return np.ones(3, np.float32)
@@ -112,7 +112,7 @@ def _shading(image: Array, clean: Array) -> tuple[Array, Array]:
 
     A shadow keeps the pattern under it. A dull part of the subject, which is otherwise much the same, hides it.
     """
-    here, there = (np.log(cv2.transform(picture, _SUM) + _DARK / 4) for picture in (image, clean))
+    here, there = (np.log(cv2.transform(picture, _SUM) + DARK / 4) for picture in (image, clean))
     ratio = here - there
     # The median keeps the edge of a shadow. OpenCV has it at this size only for bytes.
     light = (cv2.medianBlur(cv2.convertScaleAbs(ratio.clip(-3.5, 0.08), alpha=70, beta=245), 11) - np.float32(245)) / 70

@@ -16,6 +16,11 @@ class Rig(dict[str, Camera]):
         """The centres of projection (views, 3)."""
         return np.array([camera.position for camera in self.values()])
 
+    @property
+    def up(self) -> Doubles:
+        """The mean world direction (3,) of up in the pictures. It is shorter than 1 where they disagree."""
+        return -np.mean([camera.rotation[1] for camera in self.values()], axis=0)
+
     def only(self, views: Iterable[str]) -> "Rig":
         """The cameras of `views`, in the rig's order."""
         wanted = set(views)

@@ -58,7 +58,7 @@ def flatness(rig: Rig, masks: Mapping[str, Bools], parts: Mapping[str, Bools] | 
         planes = planes[_is_ground(planes[:, :3], towards, up, ring)]
         return planes[(1 / (1 + gaps(planes) / (scale * NEAR / 3))).mean(axis=1).argmax()] if len(planes) else planes
 
-    up = -np.mean([camera.rotation[1] for camera in rig.values()], axis=0)
+    up = rig.up
     turns, heights = np.arange(_NORMALS) * _GOLDEN_ANGLE, np.linspace(-1, 1, _NORMALS)
     radii, axes = np.sqrt(1 - heights**2), next(iter(rig.values())).rotation
     # The plane through the cameras is a ring only if they are spread in two directions.

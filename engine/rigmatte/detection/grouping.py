@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rigmatte.arrays import Bools, Floats
+from rigmatte.arrays import Bools
 from rigmatte.core.masks import area, bounds, dilated, share
 from rigmatte.core.rig import Rig
 from rigmatte.detection.ground_plane import flatness
@@ -153,18 +153,14 @@ def _stacked(one: Group, other: Group, rig: Rig) -> bool:
 def _rise(one: Group, other: Group, rig: Rig) -> float:
     """From 0 for groups at one height to 1 for one right above the other."""
     offset = np.subtract(*(np.mean([this.hull.centre for this in group], axis=0) for group in (one, other)))
-    return float(abs(unit(offset) @ _up(rig)))
+    return float(abs(unit(offset) @ unit(rig.up)))
 
 
 def _lies_around(this: Scored, part: Scored, rig: Rig) -> bool:
     """Whether an object surrounds a much smaller, surer one from below without holding it, as uneven ground does."""
-    below = (this.hull.centre - part.hull.centre) @ _up(rig) < 0
+    below = (this.hull.centre - part.hull.centre) @ unit(rig.up) < 0
     wide = this.area > PEER_SIZE**2 * part.area and this.score < part.score
     return bool(below) and wide and _covered(part, this.masks) < PARTLY and _surrounds(this, [part])
-
-
-def _up(rig: Rig) -> Floats:
-    return unit(-np.mean([camera.rotation[1] for camera in rig.values()], axis=0))
 
 
 def _surrounds(this: Scored, group: Group) -> bool:

@@ -4,13 +4,12 @@ import cv2
 import numpy as np
 
 from rigmatte.arrays import Array, Bools, Floats
-from rigmatte.background.clean_plate import clean_odds
+from rigmatte.background.clean_plate import DARK, clean_odds
 from rigmatte.core.masks import area, dilated, disc, touching
+from rigmatte.core.segmentation import SURE
 
 HALF_SURE = 3
 """The log-odds at which the network's guide is a half, and beyond which a segmentation is sure."""
-_SURE = 12
-"""The log-odds of a hard mask, when other evidence is weighed against it."""
 _REACH, _LEAST_REACH = (0.04, 0.15), 16
 """How far a gap may lie inside a sure mask, and a strand outside it: in roots of the mask's area, plus pixels."""
 _HARD, _SOFT = 2.4, 3.0
@@ -22,8 +21,8 @@ _NEARBY, _SURROUND = 0.08, 3
 """The width of a pixel's surround in a hard subject, in roots of the mask's area, and the log-odds that it adds."""
 _PLATE_WEIGHT = 4
 """The weight of a clean plate's log-odds against the segmentation's."""
-_SHADOW_TINT, _DARK = 0.2, 0.004
-"""How much a shadow's gain differs between channels, as a logarithm, and the level that is added before a ratio."""
+_SHADOW_TINT = 0.2
+"""How much a shadow's gain differs between channels, as a logarithm."""
 _THINNEST = (1, 2)
 """The least radius of a part, and of a gap, that a clean plate adds, in reduced pixels."""
 _SIDE = 700
@@ -36,7 +35,7 @@ def with_background(log_odds: Floats, image: Floats, background: Floats) -> Floa
     Both pictures are normalised, and the background is NaN where it is unknown.
     """
     image, background = _reduced(image), _reduced(background)
-    odds, gains = clean_odds(image, background), np.log((image + _DARK) / (np.nan_to_num(background) + _DARK))
+    odds, gains = clean_odds(image, background), np.log((image + DARK) / (np.nan_to_num(background) + DARK))
     shaded = (gains.max(axis=2) < 0) & (np.ptp(gains, axis=2) < _SHADOW_TINT)
     parts = np.maximum(cv2.erode(odds * ~shaded, disc(_THINNEST[0])), 0)
     gaps = np.minimum(cv2.morphologyEx(odds, cv2.MORPH_CLOSE, disc(_THINNEST[1])), 0)
@@ -45,7 +44,7 @@ def with_background(log_odds: Floats, image: Floats, background: Floats) -> Floa
     outside = (parts > 0) & ~mask
     parts *= mask | touching(outside, dilated(mask, 2)) & ~touching(outside, _beyond(log_odds, 0, -1) == 1)
     said = _PLATE_WEIGHT * cv2.resize(parts + gaps, log_odds.shape[::-1])
-    return np.where(said * log_odds < 0, log_odds.clip(-_SURE, _SURE), log_odds) + said
+    return np.where(said * log_odds < 0, log_odds.clip(-SURE, SURE), log_odds) + said
 
 
 def held(alpha: Floats, log_odds: Floats, rough: bool, checked: Bools) -> Floats:
